@@ -1,0 +1,34 @@
+PYTHON ?= python3
+PIP = -m pip install --quiet --disable-pip-version-check --no-compile
+LOCK = uv pip compile --quiet --no-header --no-annotate pyproject.toml
+
+.PHONY: demo test lint lock
+
+demo: .venv-demo/installed
+	.venv-demo/bin/vinescan demo
+
+test: lint
+	.venv/bin/python tests/support/environments.py
+	.venv/bin/pytest
+
+lint: .venv/installed
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+
+# Needs uv. Run it after changing pyproject.toml or requirements/*.in.
+lock:
+	$(LOCK) requirements/dev.in --extra train --universal --python-version 3.10 -o requirements/dev.txt
+	$(LOCK) requirements/kit.in --extra onnxruntime --python-version 3.8.18 -o requirements/kit.txt
+	$(LOCK) requirements/ros.in --universal --python-version 3.10 -o requirements/ros.txt
+
+.venv-demo/installed: pyproject.toml
+	$(PYTHON) -m venv .venv-demo
+	.venv-demo/bin/python $(PIP) --editable .
+	touch $@
+
+.venv/installed: pyproject.toml requirements/dev.txt
+	$(PYTHON) -m venv .venv
+	.venv/bin/python $(PIP) --no-deps --requirement requirements/dev.txt
+	.venv/bin/python $(PIP) --no-deps --editable .
+	touch $@

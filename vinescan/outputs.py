@@ -1,0 +1,91 @@
+"""Writing results without losing what was there."""
+
+from __future__ import annotations
+
+import contextlib
+import csv
+import math
+import os
+import shutil
+import uuid
+from pathlib import Path
+from typing import Iterable, Iterator, Sequence
+
+from vinescan.errors import VinescanError
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = _partial_name(path)
+    partial.write_bytes(data)
+    partial.replace(path)
+
+
+@contextlib.contextmanager
+def new_folder(
+    folder: Path, overwrite: bool, own_names: Sequence[str], inputs: Iterable[Path | None] = ()
+) -> Iterator[Path]:
+    """Yield a scratch folder that becomes `folder` only if the work succeeds.
+
+    `own_names` are glob patterns for what this kind of output holds. A folder with anything else
+    in it is never replaced, nor is one that holds an input.
+    """
+    target = folder.resolve()
+    _check_replaceable(folder, overwrite, own_names, inputs)
+    partial = _partial_name(target)
+    try:
+        partial.mkdir(parents=True)
+    except OSError as error:
+        raise VinescanError(f"Cannot create {folder}: {error.strerror}.") from error
+    try:
+        yield partial
+    except BaseException:
+        shutil.rmtree(partial)
+        raise
+    _check_replaceable(folder, overwrite, own_names, inputs)  # hours may have passed
+    if target.exists():  # kept in place, since it may be someone's working directory
+        for old in target.iterdir():
+            shutil.rmtree(old) if old.is_dir() and not old.is_symlink() else old.unlink()
+        for new in partial.iterdir():
+            new.rename(target / new.name)
+        partial.rmdir()
+    else:
+        partial.rename(target)
+
+
+def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+    with path.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file)
+        writer.writerow(columns)
+        writer.writerows([_cell(value) for value in row] for row in rows)
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, float):
+        return "" if math.isnan(value) else f"{value:.11g}"
+    if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) and not value[1:].isdigit():
+        return f"'{value}"  # or a spreadsheet would run it as a formula
+    return value
+
+
+def _check_replaceable(
+    folder: Path, overwrite: bool, own_names: Sequence[str], inputs: Iterable[Path | None]
+) -> None:
+    if folder.exists() and not folder.is_dir():
+        raise VinescanError(f"{folder} already exists and is a file. Choose another --out.")
+    entries = sorted(folder.iterdir()) if folder.exists() else []
+    if entries and not overwrite:
+        raise VinescanError(f"{folder} already exists. Choose another --out, or add --overwrite.")
+    for entry in entries:
+        if not any(entry.match(pattern) for pattern in own_names):
+            raise VinescanError(
+                f"{folder} holds {entry.name}, which this command did not write, so it will not "
+                "be overwritten. Choose another --out."
+            )
+    for path in inputs:
+        if path and folder.resolve() in (path.resolve(), *path.resolve().parents):
+            raise VinescanError(f"{folder} holds the input {path}. Choose another --out.")
+
+
+def _partial_name(path: Path) -> Path:
+    return path.with_name(f".{path.name}.{os.getpid()}-{uuid.uuid4().hex[:6]}.partial")
