@@ -1,0 +1,1 @@
+"""SBP and NMEA bytes to fixes."""
