@@ -1,0 +1,1 @@
+"""One image in, clusters and closure out, in pixels and without state."""

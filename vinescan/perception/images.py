@@ -1,0 +1,103 @@
+"""Upright images, decoded no larger than each network needs."""
+
+from __future__ import annotations
+
+import io
+from pathlib import Path
+from typing import Protocol
+
+import cv2
+import numpy as np
+import simplejpeg
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+
+from vinescan.arrays import Pixels
+from vinescan.errors import VinescanError
+
+MAX_IMAGE_PIXELS = 80_000_000
+JPEG_QUALITY = 90
+
+
+class UnreadableImageError(VinescanError):
+    """The bytes are not a whole image."""
+
+
+class Picture(Protocol):
+    width_px: int
+    height_px: int
+
+    def rgb(self, min_width_px: int | None = None) -> Pixels:
+        """Pixels at full size, or at any size down to the given width if that is quicker."""
+
+    def jpeg(self) -> bytes: ...
+
+
+def _check_size(width_px: int, height_px: int) -> None:
+    if width_px * height_px > MAX_IMAGE_PIXELS:
+        raise UnreadableImageError(
+            f"{width_px}x{height_px} is over the limit of {MAX_IMAGE_PIXELS // 10**6} Mpx"
+        )
+
+
+class JpegPicture:
+    """A camera frame. Decoding is strict, because a half-grey frame would read as little fruit."""
+
+    def __init__(self, data: bytes) -> None:
+        self._data = data
+        try:
+            self.height_px, self.width_px = simplejpeg.decode_jpeg_header(data)[:2]
+        except (ValueError, IndexError, KeyError) as error:
+            raise UnreadableImageError(f"corrupt JPEG ({error})") from error
+        _check_size(self.width_px, self.height_px)
+
+    def rgb(self, min_width_px: int | None = None) -> Pixels:
+        try:
+            pixels: Pixels = simplejpeg.decode_jpeg(self._data, min_width=min_width_px or 0)
+        except ValueError as error:
+            raise UnreadableImageError(f"corrupt JPEG ({error})") from error
+        return pixels
+
+    def jpeg(self) -> bytes:
+        return self._data
+
+
+class DecodedPicture:
+    def __init__(self, pixels: Pixels) -> None:
+        self._pixels = pixels
+        self.height_px, self.width_px = pixels.shape[:2]
+
+    def rgb(self, min_width_px: int | None = None) -> Pixels:  # noqa: ARG002
+        return self._pixels
+
+    def jpeg(self) -> bytes:
+        return encode_jpeg(self._pixels)
+
+
+def read_photo(path: Path) -> Picture:
+    """Open any image file, upright. A plain JPEG takes the same route as a camera frame."""
+    try:
+        data = path.read_bytes()
+        image = Image.open(io.BytesIO(data))
+        _check_size(*image.size)
+        is_upright = image.getexif().get(ExifTags.Base.Orientation, 1) == 1
+        if image.format == "JPEG" and image.mode == "RGB" and is_upright:
+            return JpegPicture(data)
+        ImageOps.exif_transpose(image, in_place=True)
+        if image.mode.startswith("I;16"):  # Pillow would clip 16-bit grey rather than scale it
+            return DecodedPicture(np.dstack([(np.asarray(image) >> 8).astype(np.uint8)] * 3))
+        return DecodedPicture(np.asarray(image.convert("RGB")))
+    except UnidentifiedImageError as error:
+        raise UnreadableImageError("not an image, or a corrupt one") from error
+    except (OSError, SyntaxError, Image.DecompressionBombError) as error:
+        raise UnreadableImageError(getattr(error, "strerror", None) or str(error)) from error
+
+
+def encode_jpeg(rgb: Pixels, quality: int = JPEG_QUALITY) -> bytes:
+    pixels = np.ascontiguousarray(rgb)
+    return bytes(simplejpeg.encode_jpeg(pixels, quality, colorsubsampling="420"))
+
+
+def resize(pixels: Pixels, width_px: int, height_px: int) -> Pixels:
+    shrinking = width_px < pixels.shape[1]
+    interpolation = cv2.INTER_AREA if shrinking else cv2.INTER_LINEAR
+    return cv2.resize(pixels, (max(width_px, 1), max(height_px, 1)), interpolation=interpolation)
