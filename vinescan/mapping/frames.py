@@ -1,0 +1,148 @@
+"""A frame boiled down to a few numbers, and then placed on a row in metres."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from vinescan.arrays import Floats, Records
+from vinescan.mapping.alleys import OUTWARD, Alley
+from vinescan.mapping.passes import Pass
+from vinescan.mapping.rows import Row
+from vinescan.perception.observation import CORRUPT, GLARE, TOO_DARK, Observation
+from vinescan.settings import Kit
+
+USED, UNUSABLE, NO_FIX, STOPPED = "", "unusable", "no_fix", "stopped"
+TURNING, NO_CAMERA_INFO, OFF_ROW = "turning", "no_camera_info", "off_row"
+REASONS = (
+    USED,
+    CORRUPT,
+    TOO_DARK,
+    GLARE,
+    UNUSABLE,
+    NO_FIX,
+    STOPPED,
+    TURNING,
+    NO_CAMERA_INFO,
+    OFF_ROW,
+)
+MIN_RANGE_M = 0.2
+
+FRAME = np.dtype(
+    [
+        ("stamp_ns", "i8"),
+        ("reason", "u1"),  # an index into REASONS
+        ("width_px", "u2"),
+        ("height_px", "u2"),
+        ("area_px2", "f4"),
+        ("clusters", "f4"),
+        ("closure_sum_pct", "f4"),
+        ("closure_readings", "u2"),
+        ("fruit_span_px", "f4", 2),  # from the middle of the frame; NaN without fruit
+    ]
+)
+PLACED = np.dtype(
+    [
+        ("stamp_ns", "i8"),
+        ("station_m", "f8"),
+        ("range_m", "f4"),
+        ("view_m", "f4"),  # the length of row in the frame
+        ("area_m2_per_m", "f4"),
+        ("clusters_per_m", "f4"),
+        ("closure_sum_pct", "f4"),
+        ("closure_readings", "u2"),
+        ("fruit_span_m", "f4", 2),
+    ]
+)
+
+
+class Sweep(NamedTuple):
+    """One camera's frames of one face of one row, in one pass."""
+
+    side: str
+    row: int
+    face: int  # 0 is the row's left, looking towards higher stations
+    frames: Records
+
+
+def summarise(observation: Observation) -> tuple[Any, ...]:
+    """A FRAME record.
+
+    Clusters count in full in mid-frame and fade out towards the sides, where they are cut off and
+    dimly lit. The fade is a Hann window, so the weights of a cluster's three or four sightings add
+    up to the same total wherever the frames happen to fall.
+    """
+    clusters, width_px = observation.clusters, observation.width_px
+    x1, y1, x2, y2 = clusters["box_px"].astype(float).T
+    weights = 1 - np.cos(np.pi * (x1 + x2) / max(width_px, 1))
+    closures_pct = clusters["closure_pct"][np.isfinite(clusters["closure_pct"])]
+    reason = observation.unusable_reason
+    return (
+        observation.stamp_ns,
+        REASONS.index(reason if reason in REASONS else UNUSABLE),
+        width_px,
+        observation.height_px,
+        weights @ ((x2 - x1) * (y2 - y1)),
+        weights.sum(),
+        closures_pct.sum(),
+        len(closures_pct),
+        (x1.min() - width_px / 2, x2.max() - width_px / 2) if len(clusters) else (np.nan, np.nan),
+    )
+
+
+def place_frames(
+    side: str,
+    frames: Records,
+    focal_px: Floats,
+    one_pass: Pass,
+    alley: Alley,
+    rows: tuple[Row, ...],
+    kit: Kit,
+) -> list[Sweep]:
+    """`focal_px` holds each frame's focal lengths across and down, NaN where unknown."""
+    poses = one_pass.track.poses(frames["stamp_ns"])
+    heading, mount, outward = one_pass.forward_sign() * poses.axis, kit.camera(side), OUTWARD[side]
+    lever = complex(mount.forward_m - kit.antenna.forward_m, mount.left_m - kit.antenna.left_m)
+    cameras = poses.antenna + heading * lever
+    is_waiting = (frames["reason"] == 0) & poses.has_fix & poses.is_moving & (focal_px[:, 0] > 0)
+    sweeps = []
+    for row_index in alley.faced_rows[side]:
+        row, chosen = rows[row_index], np.flatnonzero(is_waiting)
+        seen = row.line.project(cameras[chosen])
+        bearing = heading[chosen] * seen.tangent.conj()  # of the vehicle, against the row
+        direction = 1 if bearing.real[row.line.contains(seen.station_m)].sum() > 0 else -1
+        rtk_range_m = outward * (-direction * seen.left_m - alley.line_error_m)
+        is_exact = np.interp(seen.station_m, row.line.stations_m, row.is_exact) == 1
+        range_m = np.where(
+            poses.is_rtk[chosen] & is_exact,
+            rtk_range_m - kit.fruit_zone_half_width_m,
+            kit.range_m(side, alley.width_m),
+        )
+        station_m = seen.station_m - outward * range_m * bearing.imag
+        on_row = row.line.contains(station_m) & (range_m >= MIN_RANGE_M)
+        on_row &= direction * bearing.real > np.cos(np.radians(30))
+        chosen = chosen[on_row]
+        if len(chosen):
+            is_waiting[chosen] = False
+            where = station_m[on_row], range_m[on_row], outward * direction
+            placed = _in_metres(frames[chosen], focal_px[chosen], *where)
+            sweeps.append(Sweep(side, row_index, int(outward * direction > 0), placed))
+    return sweeps
+
+
+def _in_metres(
+    frames: Records, focal_px: Floats, station_m: Floats, range_m: Floats, rightward: int
+) -> Records:
+    """`rightward` is +1 if stations grow towards the right of the frame."""
+    across_m_per_px, down_m_per_px = range_m / focal_px.T
+    placed = np.empty(len(frames), PLACED)
+    for name in ("stamp_ns", "closure_sum_pct", "closure_readings"):
+        placed[name] = frames[name]
+    view_m = frames["width_px"] * across_m_per_px
+    placed["station_m"], placed["range_m"], placed["view_m"] = station_m, range_m, view_m
+    placed["area_m2_per_m"] = frames["area_px2"] * across_m_per_px * down_m_per_px / view_m
+    placed["clusters_per_m"] = frames["clusters"] / view_m
+    span_m = rightward * frames["fruit_span_px"] * across_m_per_px[:, None]
+    placed["fruit_span_m"] = station_m[:, None] + span_m
+    return placed

@@ -1,0 +1,32 @@
+"""What the mapper takes besides observations and settings."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from vinescan.optics import Intrinsics
+
+
+class Position(NamedTuple):
+    stamp_ns: int
+    longitude: float
+    latitude: float
+    sigma_m: float  # horizontal
+
+
+class Velocity(NamedTuple):
+    stamp_ns: int
+    east_north_m_s: complex
+
+
+class ClockReading(NamedTuple):
+    """Ties the kit's stamps to UTC."""
+
+    stamp_ns: int
+    utc_ns: int
+
+
+class CameraInfo(NamedTuple):
+    side: str
+    stamp_ns: int
+    intrinsics: Intrinsics

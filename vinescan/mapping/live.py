@@ -1,0 +1,69 @@
+"""Which windows to publish while the drive goes on."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from vinescan.mapping.mapper import Mapper
+from vinescan.mapping.windows import Window
+
+STILL_SEEING_NS = 10**9
+NOTABLE_CHANGE = 0.02
+NOTABLE_MOVE_DEG = 3e-6  # about 0.3 m
+
+
+class WindowFeed:
+    def __init__(self, mapper: Mapper) -> None:
+        self._mapper = mapper
+        self._published: dict[str, Window] = {}
+
+    def news(self, settle: bool = False) -> list[Window]:
+        """Windows that are new, changed or withdrawn since the last call.
+
+        A window waits until the vehicle has left it. Every fix nudges the rows of the pass in
+        progress, so their windows are repeated only for a notable change until the pass ends.
+        `settle` holds nothing back.
+        """
+        current = {window.window_id: window for window in self._mapper.windows()}
+        in_view, unsettled = (set(), set()) if settle else self._in_progress()
+        gone = [window_id for window_id in self._published if window_id not in current]
+        news = [self._published.pop(window_id).withdrawn() for window_id in gone]
+        for window_id, window in current.items():
+            before = self._published.get(window_id)
+            if window == before or window_id in in_view:
+                continue
+            if before is None or window_id not in unsettled or _differs_notably(before, window):
+                self._published[window_id] = window
+                news.append(window)
+        return news
+
+    def _in_progress(self) -> tuple[set[str], set[str]]:
+        in_view: set[str] = set()
+        unsettled: set[str] = set()
+        track, passes = self._mapper.track, self._mapper.passes
+        if track is None or not passes:
+            return in_view, unsettled
+        since_pass = track.stamp_ns > passes[-1].source.track.stamp_ns[-1]
+        if track.is_moving[since_pass].any():
+            return in_view, unsettled
+        for sweep in passes[-1].sweeps:
+            division, last = self._mapper.rows[sweep.row].division, sweep.frames[-1]
+            unsettled.update(division.ids)
+            if passes[-1].source.track.stamp_ns[-1] - last["stamp_ns"] < STILL_SEEING_NS:
+                view_m = last["station_m"] + last["view_m"] * np.array([-0.5, 0, 0.5])
+                in_view.update(division.ids[at] for at in division.locate(view_m) if at >= 0)
+        return in_view, unsettled
+
+
+def _differs_notably(before: Window, after: Window) -> bool:
+    moved_deg = math.hypot(after.longitude - before.longitude, after.latitude - before.latitude)
+    values = (
+        (before.fruit_area_m2_per_m, after.fruit_area_m2_per_m),
+        (before.closure_pct, after.closure_pct),
+        (before.sides, after.sides),
+    )
+    return moved_deg > NOTABLE_MOVE_DEG or any(
+        not math.isclose(old or 0, new or 0, rel_tol=NOTABLE_CHANGE) for old, new in values
+    )

@@ -1,0 +1,174 @@
+"""The mapper: collects inputs, and works out again only the passes that they change."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from typing import NamedTuple
+
+import numpy as np
+
+from vinescan.arrays import Floats, Records
+from vinescan.errors import VinescanError
+from vinescan.geodesy import LocalPlane
+from vinescan.mapping.alleys import Alley, Layout, choose_alley
+from vinescan.mapping.frames import FRAME, MIN_RANGE_M, Sweep, place_frames, summarise
+from vinescan.mapping.inputs import CameraInfo, ClockReading, Position, Velocity
+from vinescan.mapping.passes import Pass, find_passes
+from vinescan.mapping.rows import Row, given_rows
+from vinescan.mapping.table import StampedTable
+from vinescan.mapping.track import POSITION, VELOCITY, Track, build_track
+from vinescan.mapping.windows import Division, Window, divide_row, measure_windows
+from vinescan.optics import Intrinsics
+from vinescan.perception.observation import Observation
+from vinescan.settings import SIDES, Settings
+
+
+class MappedPass(NamedTuple):
+    source: Pass
+    frame_counts: list[int]  # frames are never removed, so equal counts mean equal frames
+    layout: Layout  # as it stood after this pass
+    alley: Alley | None
+    sweeps: list[Sweep]
+
+
+class MappedRow(NamedTuple):
+    row: Row
+    sweeps: list[Sweep]
+    division: Division
+    windows: list[Window]
+
+
+class Mapper:
+    def __init__(self) -> None:
+        self.settings: Settings | None = None
+        self.frames = {side: StampedTable(FRAME) for side in SIDES}
+        self.networks: set[tuple[str, str]] = set()
+        self.first_clock_reading: ClockReading | None = None
+        self.track: Track | None = None
+        self.passes: list[MappedPass] = []
+        self.rows: dict[int, MappedRow] = {}
+        self._positions, self._velocities = StampedTable(POSITION), StampedTable(VELOCITY)
+        self._optics: dict[tuple[str, Intrinsics], int] = {}  # and the first stamp of each
+        self._plane: LocalPlane | None = None
+        self._first_layout = Layout((), are_given=False)
+
+    def add(self, item: object) -> None:
+        """Take any decoded message. Those that do not bear on the map are ignored."""
+        if isinstance(item, Observation):
+            self.frames[item.side].add(summarise(item))
+            if (item.scout, item.berry_network) not in self.networks:
+                self.networks.add((item.scout, item.berry_network))
+                self._check_calibration()
+        elif isinstance(item, Position):
+            self._positions.add(tuple(item))
+        elif isinstance(item, Velocity):
+            self._velocities.add(tuple(item))
+        elif isinstance(item, CameraInfo):
+            key = item.side, item.intrinsics
+            if item.stamp_ns < self._optics.get(key, np.inf):
+                self._optics[key] = item.stamp_ns
+                self._forget_passes()
+        elif isinstance(item, ClockReading):
+            self.first_clock_reading = min(item, self.first_clock_reading or item)
+        elif isinstance(item, Settings) and item != self.settings:
+            self._configure(item)
+
+    def windows(self) -> list[Window]:
+        """Every window that has a frame, brought up to date."""
+        positions = self._positions.records
+        if self.settings is None or len(positions) < 2:
+            return []
+        origin = float(positions["longitude"][0]), float(positions["latitude"][0])
+        if self._plane is None or (not self.settings.rows and self._plane.origin != origin):
+            self._plane = LocalPlane(*origin)
+        self.track = build_track(positions, self._velocities.records, self._plane)
+        self._update_rows(
+            self._update_passes(self.track, self.settings), self.settings, self._plane
+        )
+        return [window for _, row in sorted(self.rows.items()) for window in row.windows]
+
+    def focal_lengths_px(self, side: str, frames: Records) -> Floats:
+        """From the newest camera info of each frame's size, or else the first; NaN without any."""
+        focal_px = np.full((len(frames), 2), np.nan)
+        known = sorted((ns, optics) for (own, optics), ns in self._optics.items() if own == side)
+        for stamp_ns, optics in known:
+            fits = (frames["width_px"] == optics.width_px) & (
+                frames["height_px"] == optics.height_px
+            )
+            applies = fits & ((frames["stamp_ns"] >= stamp_ns) | np.isnan(focal_px[:, 0]))
+            focal_px[applies] = optics.focal_x_px, optics.focal_y_px
+        return focal_px
+
+    def _configure(self, settings: Settings) -> None:
+        kit, plane, rows = settings.kit, None, []
+        if settings.rows:
+            plane = LocalPlane(*settings.rows[0].longitude_latitude[0])
+            rows = given_rows(settings.rows, plane, kit.row_spacing_m)
+        spacing_m = min((row.spacing_m for row in rows), default=kit.row_spacing_m)
+        if spacing_m is None:
+            raise VinescanError(
+                "The row spacing is unknown. Give --row-spacing in metres, or --blocks with row "
+                "lines, or set row_spacing_m in the kit file."
+            )
+        for side in SIDES:
+            if kit.range_m(side, spacing_m) < MIN_RANGE_M:
+                raise VinescanError(
+                    f"With rows {spacing_m:.2f} m apart, the {side} camera would be in the fruit "
+                    "zone. Check the row spacing, its left_m and fruit_zone_half_width_m."
+                )
+        self.settings, self._plane = settings, plane
+        self._first_layout = Layout(tuple(rows), are_given=bool(rows))
+        self._forget_passes()
+        self._check_calibration()
+
+    def _check_calibration(self) -> None:
+        calibration = self.settings.calibration if self.settings else None
+        for scout, _ in self.networks:
+            if calibration and calibration.scout not in (None, scout):
+                raise VinescanError(
+                    f"The calibration was fitted with {calibration.scout}, but these frames were "
+                    f"analysed with {scout}. Calibrate again."
+                )
+
+    def _forget_passes(self) -> None:
+        self.passes, self.rows = [], {}
+
+    def _update_passes(self, track: Track, settings: Settings) -> set[int]:
+        """Each pass builds on those before it, so redo all from the first that differs."""
+        passes, unchanged = find_passes(track), 0
+        for mapped, one_pass in zip(self.passes, passes):
+            counts = [len(frames) for frames in self._frames_of(one_pass)]
+            if counts != mapped.frame_counts or not mapped.source.equals(one_pass):
+                break
+            unchanged += 1
+        stale, self.passes = self.passes[unchanged:], self.passes[:unchanged]
+        for one_pass in passes[unchanged:]:
+            layout = self.passes[-1].layout if self.passes else self._first_layout
+            layout, alley = choose_alley(layout, one_pass, settings.kit)
+            frames_by_side, sweeps = self._frames_of(one_pass), []
+            for side, frames in zip(SIDES, frames_by_side):
+                if alley:
+                    focal_px = self.focal_lengths_px(side, frames)
+                    where = one_pass, alley, layout.rows, settings.kit
+                    sweeps += place_frames(side, frames, focal_px, *where)
+            counts = [len(frames) for frames in frames_by_side]
+            self.passes.append(MappedPass(one_pass, counts, layout, alley, sweeps))
+        alleys = [mapped.alley for mapped in stale + self.passes[unchanged:] if mapped.alley]
+        return {row for alley in alleys for rows in alley.faced_rows.values() for row in rows}
+
+    def _update_rows(self, changed: set[int], settings: Settings, plane: LocalPlane) -> None:
+        sweeps_by_row = defaultdict(list)
+        for mapped in self.passes:
+            for sweep in mapped.sweeps:
+                sweeps_by_row[sweep.row].append(sweep)
+        for index in changed:
+            self.rows.pop(index, None)
+            if sweeps := sweeps_by_row[index]:
+                row = self.passes[-1].layout.rows[index]
+                division = divide_row(row, sweeps, settings.kit.window_length_m)
+                windows = measure_windows(row, division, sweeps, settings, plane)
+                self.rows[index] = MappedRow(row, sweeps, division, windows)
+
+    def _frames_of(self, one_pass: Pass) -> list[Records]:
+        first_ns, last_ns = one_pass.track.stamp_ns[[0, -1]].tolist()
+        return [self.frames[side].between(first_ns, last_ns) for side in SIDES]
