@@ -1,0 +1,14 @@
+# What perception found in one frame, in the pixels of the upright full-size image.
+std_msgs/Header header  # the frame's own
+uint32 width_px
+uint32 height_px
+string scout  # name and checksum of each network
+string berry_network
+string unusable_reason  # empty, or corrupt, too_dark or glare
+
+# One entry per cluster, best first. NaN means not measured.
+float32[] boxes_px  # four entries per cluster: x1, y1, x2, y2
+float32[] scores
+float32[] closures_pct
+float32[] berry_counts
+float32[] berry_diameters_px

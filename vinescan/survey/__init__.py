@@ -1,0 +1,1 @@
+"""A bag to a survey folder, without ROS."""

@@ -1,0 +1,93 @@
+"""The totals of a survey, and where they came from."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from typing import Any, Iterable
+
+import numpy as np
+
+import vinescan
+from vinescan.arrays import Records
+from vinescan.gnss.fix import iso_utc
+from vinescan.mapping.frames import REASONS
+from vinescan.mapping.mapper import MappedPass, Mapper
+from vinescan.mapping.windows import Window
+from vinescan.perception.observation import CORRUPT
+
+SURVEY_FORMAT = 1
+
+
+def summarise_survey(
+    mapper: Mapper, windows: list[Window], fates: Iterable[Records]
+) -> dict[str, Any]:
+    assert mapper.settings
+    counts = sum(np.bincount(side["reason"], minlength=len(REASONS)) for side in fates)
+    used, *left_out = np.asarray(counts).tolist()
+    left_out_by_reason = dict(zip(REASONS[1:], left_out))
+    total = used + sum(left_out)
+    by_block = defaultdict(list)
+    for window in windows:
+        by_block[window.block].append(window)
+    clock = mapper.first_clock_reading
+    passes = [_describe_pass(mapper, mapped) for mapped in mapper.passes if mapped.sweeps]
+    return {
+        "format": SURVEY_FORMAT,
+        "simulated": mapper.settings.simulated,
+        "started_utc": iso_utc(clock.utc_ns) if clock else None,
+        "frames_total": total,
+        "frames_analyzed": total - left_out_by_reason[CORRUPT],
+        "frames_used": used,
+        "frames_left_out": left_out_by_reason,
+        "windows": len(windows),
+        "blocks": [_describe_block(mapper, name, members) for name, members in by_block.items()],
+        "doubtful_passes": sum(bool(one_pass["doubt"]) for one_pass in passes),
+        "passes": passes,
+        "vinescan": vinescan.__version__,
+        "models": [{"scout": scout, "berry": berry} for scout, berry in sorted(mapper.networks)],
+        "settings": mapper.settings.model_dump(exclude={"rows", "format", "simulated"}),
+        "rows_from": "blocks file" if mapper.settings.rows else "track",
+    }
+
+
+def _describe_block(mapper: Mapper, name: str, windows: list[Window]) -> dict[str, Any]:
+    """Totals cover the windows that were seen. Nothing is filled in for the rest."""
+
+    def mean(field: str, weights: list[float]) -> float | None:
+        values = [getattr(window, field) for window in windows]
+        pairs = [(value, weight) for value, weight in zip(values, weights) if value is not None]
+        return sum(v * w for v, w in pairs) / sum(w for _, w in pairs) if pairs else None
+
+    lengths_m = [window.length_m for window in windows]
+    areas_ha = [window.length_m * window.row_spacing_m / 10_000 for window in windows]
+    layout = mapper.passes[-1].layout
+    given = [row.line.end_m for row in layout.rows if layout.are_given and row.block == name]
+    yield_t_ha, area_m2_per_m = mean("yield_t_ha", areas_ha), mean("fruit_area_m2_per_m", lengths_m)
+    return {
+        "block": name,
+        "rows": len({window.row for window in windows}),
+        "row_length_m": sum(given) if given else None,
+        "surveyed_length_m": sum(lengths_m),
+        "one_sided_length_m": sum(window.length_m for window in windows if window.sides < 2),
+        "surveyed_area_ha": sum(areas_ha),
+        "fruit_area_m2": (area_m2_per_m or 0) * sum(lengths_m),
+        "fruit_area_m2_per_m": area_m2_per_m,
+        "clusters_per_m": mean("clusters_per_m", lengths_m),
+        "closure_pct": mean("closure_pct", lengths_m),
+        "yield_t_ha": yield_t_ha,
+        "tonnes": None if yield_t_ha is None else yield_t_ha * sum(areas_ha),
+        "weight_at": windows[0].weight_at or None,
+    }
+
+
+def _describe_pass(mapper: Mapper, mapped: MappedPass) -> dict[str, Any]:
+    assert mapped.alley
+    clock = mapper.first_clock_reading
+    start_ns = int(mapped.source.track.stamp_ns[0])
+    rows = [mapper.rows[sweep.row] for sweep in mapped.sweeps]
+    return {
+        "start_stamp_ns": start_ns,
+        "start_utc": iso_utc(start_ns + clock.utc_ns - clock.stamp_ns) if clock else None,
+        "rows": [f"{row.row.block}:{row.row.name}" for row in rows if row.windows],
+        "doubt": mapped.alley.doubt or None,
+    }
