@@ -1,0 +1,3 @@
+from vinescan.cli import main
+
+main()

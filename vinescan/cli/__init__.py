@@ -1,0 +1,35 @@
+"""The `vinescan` command. Each command imports its own libraries, so that all start quickly."""
+
+import logging
+import os
+import sys
+
+import typer
+
+from vinescan.cli import images, logs, simulation, surveys
+from vinescan.errors import VinescanError
+
+app = typer.Typer(
+    help="Vineyard yield and cluster closure from a tractor's cameras.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.command()(simulation.demo)
+app.command()(simulation.simulate)
+app.command("import")(surveys.import_)
+app.command()(surveys.replay)
+app.command()(images.analyze)
+app.command()(logs.gnss)
+
+
+def main() -> None:
+    # Our arrays are small, and idle BLAS threads would spin on the cores that inference needs.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    logging.basicConfig(format="Warning: %(message)s")
+    try:
+        app(prog_name="vinescan")
+    except VinescanError as error:
+        sys.exit(f"Error: {error}")
+    except OSError as error:
+        sys.exit(f"Error: {error.strerror or error}" + f": {error.filename}" * bool(error.filename))

@@ -1,0 +1,57 @@
+"""Options and output that several commands share."""
+
+from __future__ import annotations
+
+import contextlib
+from pathlib import Path
+from typing import Any, Callable, Iterator
+
+import typer
+
+from vinescan.engines import Backend
+
+OVERWRITE = typer.Option(False, "--overwrite", help="Replace an earlier output of this command.")
+BACKEND = typer.Option(Backend.AUTO, help="What runs the networks.")
+KIT = typer.Option(None, help="A kit.yaml with the mounts and the row spacing.")
+BLOCKS = typer.Option(None, help="Row lines as GeoJSON.")
+ROW_SPACING = typer.Option(None, metavar="M", help="Metres from row to row.")
+
+
+@contextlib.contextmanager
+def progress_bar(description: str) -> Iterator[Callable[[float], None]]:
+    """Yields a function that takes the share done."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), refresh_per_second=2) as progress:
+        task = progress.add_task(description, total=1, visible=False)
+        yield lambda done: progress.update(task, completed=done, visible=True)
+        progress.update(task, completed=1)
+
+
+def print_summary(summary: dict[str, Any], survey: Path) -> None:
+    left_out = [
+        f"{count} {reason}" for reason, count in summary["frames_left_out"].items() if count
+    ]
+    print(
+        "Simulated survey. " * summary["simulated"]
+        + f"Used {summary['frames_used']} of {summary['frames_total']} frames"
+        + (f" (left out: {', '.join(left_out)})." if left_out else ".")
+    )
+    for block in summary["blocks"]:
+        tonnes, closure = "no calibration, so no tonnes", "closure not measured"
+        if block["tonnes"] is not None:
+            tonnes = (
+                f"{block['tonnes']:.2f} t at {block['weight_at']}, {block['yield_t_ha']:.1f} t/ha"
+            )
+        if block["closure_pct"] is not None:
+            closure = f"closure {block['closure_pct']:.0f}%"
+        print(
+            f"Block {block['block']}: {block['surveyed_length_m']:.0f} m of row, "
+            f"{block['fruit_area_m2']:.1f} m2 of visible fruit; {tonnes}; {closure}."
+        )
+    if not summary["blocks"]:
+        print("No frame could be placed on a row, so the map is empty.")
+    if summary["doubtful_passes"]:
+        print(f"Doubtful passes, which the report lists: {summary['doubtful_passes']}.")
+    print(f"Report: {survey / 'report.html'}")

@@ -1,0 +1,45 @@
+"""`vinescan analyze`."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Any, Dict, List, Optional
+
+import typer
+
+from vinescan.cli import console
+from vinescan.engines import Backend
+
+
+def analyze(
+    images: List[Path] = typer.Argument(..., metavar="IMAGE...", help="Frames or photos."),
+    as_json: bool = typer.Option(False, "--json", help="One line of JSON for each image."),
+    min_score: Optional[float] = typer.Option(None, min=0, max=1, help="0.3 by default."),
+    out: Optional[Path] = typer.Option(None, help="A folder for overlays."),
+    backend: Backend = console.BACKEND,
+    overwrite: bool = typer.Option(False, "--overwrite", help="Replace earlier overlays."),
+) -> None:
+    """Find the clusters in images, and measure their berries and closure."""
+    from vinescan.perception.photos import analyze_photos
+    from vinescan.perception.scout import MIN_SCORE
+
+    failed = False
+    score = MIN_SCORE if min_score is None else min_score
+    for result in analyze_photos(images, score, out, backend, overwrite):
+        if "error" in result:
+            failed = True
+            print(f"Error: {result['image']}: {result['error']}.", file=sys.stderr)
+        if as_json:
+            print(json.dumps(result))
+        elif "error" not in result:
+            print(_describe(result))
+    raise typer.Exit(int(failed))
+
+
+def _describe(result: Dict[str, Any]) -> str:
+    closures = [c["closure_pct"] for c in result["clusters"] if c["closure_pct"] is not None]
+    closure = "closure not measured"
+    if closures:
+        closure = f"closure {sum(closures) / len(closures):.0f}% on {len(closures)} of them"
+    unusable = "" if result["usable"] else f" (unusable: {result['unusable_reason']})"
+    return f"{result['image']}: {len(result['clusters'])} clusters, {closure}{unusable}"
