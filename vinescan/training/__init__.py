@@ -1,0 +1,1 @@
+"""Training and scoring of the shipped networks. Needs the `train` extra; the kit never loads it."""
