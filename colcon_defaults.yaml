@@ -1,0 +1,2 @@
+build:
+  paths: [".", "ros2_ws/src/*"]

@@ -1,0 +1,2 @@
+build:
+  paths: ["..", "src/*"]

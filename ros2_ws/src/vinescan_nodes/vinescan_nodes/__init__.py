@@ -1,0 +1,6 @@
+"""ROS 2 nodes. Each passes serialized messages to the core and publishes what comes back."""
+
+import os
+
+# Our arrays are small, and idle BLAS threads would spin on the cores that inference needs.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
