@@ -62,7 +62,7 @@ def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Iterable[object
 
 def _cell(value: object) -> object:
     if isinstance(value, float):
-        return "" if math.isnan(value) else f"{value:.11g}"
+        return "" if math.isnan(value) else f"{value:.12g}"
     if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) and not value[1:].isdigit():
         return f"'{value}"  # or a spreadsheet would run it as a formula
     return value

@@ -1,9 +1,9 @@
 """Everything besides frames and fixes that decides a survey's numbers."""
 
 from pathlib import Path
-from typing import Any, List, Literal, Optional, Tuple, Type, TypeVar
+from typing import Any, List, Literal, Optional, Tuple, Type, TypeVar, get_args, get_origin
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
@@ -15,6 +15,20 @@ MAX_YAML_BYTES = 1_000_000
 
 class Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_typed(cls, values: Any) -> Any:
+        """A key without a value is a key left out, and a choice may be quoted or capitalised."""
+        if not isinstance(values, dict):
+            return values
+        typed = {key: value for key, value in values.items() if value is not None}
+        for key in typed.keys() & cls.model_fields.keys():
+            annotation = cls.model_fields[key].annotation
+            if get_origin(annotation) is Literal:
+                choices = {str(choice): choice for choice in get_args(annotation)}
+                typed[key] = choices.get(str(typed[key]).lower(), typed[key])
+        return typed
 
 
 class Mount(Strict):

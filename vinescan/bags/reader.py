@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 import struct
 from pathlib import Path
@@ -23,7 +24,7 @@ from vinescan.settings import Settings
 
 MCAP_MAGIC = b"\x89MCAP0\r\n"
 MAX_RECORD_BYTES = 2**29
-SETTINGS_WITHIN_MESSAGES = 2000
+OPENING_MESSAGES = 2000
 
 
 class BagReader:
@@ -43,9 +44,13 @@ class BagReader:
         for file in self._files:
             yield from self._read_file(file, set(wanted))
 
+    def opening(self) -> Iterator[Message]:
+        """The first seconds of the bag."""
+        return itertools.islice(self.messages(topics.ALL), OPENING_MESSAGES)
+
     def settings(self) -> Settings:
         """The settings that the bag was recorded with, or the defaults."""
-        for _, message in zip(range(SETTINGS_WITHIN_MESSAGES), self.messages(topics.ALL)):
+        for message in self.opening():
             if message.topic == topics.SETTINGS:
                 settings = decode(message.topic, message.data)
                 assert isinstance(settings, Settings)

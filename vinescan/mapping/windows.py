@@ -160,7 +160,12 @@ def measure_windows(
                 stamp_ns=int(stamps_ns[at]),
             )
         )
-    return windows
+    return [_rounded(window) for window in windows]
+
+
+def _rounded(window: Window) -> Window:
+    """NumPy's last bit varies with where an array lies in memory; live and replay must agree."""
+    return Window._make(round(value, 9) if isinstance(value, float) else value for value in window)
 
 
 def _cell_means(edges_m: Floats, sweeps: list[tuple[int, Records]]) -> tuple[Floats, Floats]:

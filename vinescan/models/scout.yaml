@@ -1,12 +1,12 @@
 task: scout
 seed: 0
-steps: 5000
-batch_size: 16
-learning_rate: 0.002
+steps: 3600
+batch_size: 10
+learning_rate: 0.0012
 weight_decay: 0.05
 pretrained: true
 sources:
-  night/train: 0.58
-  day/train: 0.24
-  simulated: 0.18
+  night/train: 0.62
+  day/train: 0.23
+  simulated: 0.15
 simulated_blocks: 30

@@ -10,7 +10,7 @@ from vinescan.perception.scout import LONG_SIDE_PX
 from vinescan.training.augment import add_noise, relight
 from vinescan.training.datasets import BoxedImage
 
-CROP_PX = 224
+CROP_PX = 272
 MIN_SHARE_IN_CROP = 0.3
 MIN_BOX_PX = 4
 
@@ -26,6 +26,11 @@ def draw_sample(images: list[BoxedImage], rng: np.random.Generator) -> BoxedImag
         boxes = np.vstack(
             [_clipped(sample.boxes_px, 0, seam_px), _clipped(other.boxes_px, seam_px, CROP_PX)]
         )
+    if rng.random() < 0.35:  # a double exposure; without it, longer runs learn the images by heart
+        other = _crop(images[rng.integers(len(images))], rng)
+        share = rng.uniform(0.4, 0.6)
+        rgb = cv2.addWeighted(rgb, share, other.rgb, 1 - share, 0)
+        boxes = np.vstack([boxes, _clipped(other.boxes_px, 0, CROP_PX)])
     if rng.random() < 0.2:
         rgb = cv2.blur(rgb, (int(rng.choice([3, 5])), 1))
     if rng.random() < 0.2:

@@ -20,6 +20,8 @@ IDLE_S = 2.0
 
 
 class MapperNode(Shell):
+    drain_quiet_s = 0.5
+
     def __init__(self) -> None:
         super().__init__("mapper")
         self._mapper = Mapper()

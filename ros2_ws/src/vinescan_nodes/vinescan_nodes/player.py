@@ -37,17 +37,19 @@ class PlayerNode(Shell):
         self._reader = BagReader(bag)
         self._settings = options.applied_to(self._reader.settings())
         Mapper().add(self._settings)  # refuses what the mapper node would, before anything plays
+        has_images = any(message.topic in topics.IMAGES for message in self._reader.opening())
+        self._frame_topics = topics.IMAGES if has_images else topics.OBSERVATIONS
         self._frames_sent = self._frames_observed = self._mapper_inputs = 0
         self._held_s = 0.0
         self._settle = self.node.create_client(Trigger, SETTLE_SERVICE)
-        self.advertise([topics.SETTINGS, *topics.CONTEXT, *topics.IMAGES])
+        self.advertise([topics.SETTINGS, *topics.CONTEXT, *self._frame_topics])
         self.subscribe(topics.OBSERVATIONS, self._on_observation)
 
     def work(self) -> None:
         self._wait_for_nodes()
         self._send(encode.settings_message(self._settings, 0))
         start_s, first_ns = time.monotonic(), None
-        for message in self._reader.messages([*topics.CONTEXT, *topics.IMAGES]):
+        for message in self._reader.messages([*topics.CONTEXT, *self._frame_topics]):
             first_ns = first_ns or message.stamp_ns
             due_s = start_s + self._held_s + (message.stamp_ns - first_ns) / 1e9 / self._rate
             self.spin_until(lambda: False, due_s - time.monotonic())
@@ -70,7 +72,7 @@ class PlayerNode(Shell):
 
     def _send(self, message: Message) -> None:
         self.publish(message)
-        self._frames_sent += message.topic in topics.IMAGES
+        self._frames_sent += message.topic in self._frame_topics
         self._mapper_inputs += 1  # an image reaches the mapper as its observation
 
     def _on_observation(self, _topic: Topic, _data: bytes) -> None:

@@ -11,6 +11,8 @@ from vinescan_nodes.shell import Shell, run
 
 
 class RecorderNode(Shell):
+    drain_quiet_s = 1.5
+
     def __init__(self) -> None:
         super().__init__("recorder")
         out = self.path_parameter("out")

@@ -27,12 +27,14 @@ from vinescan.errors import VinescanError
 
 SETTLE_SERVICE = "/vinescan/mapper/settle"
 POLL_S = 0.1
-DRAIN_QUIET_S, MAX_DRAIN_S = 0.3, 3.0
+MAX_DRAIN_S = 3.0
 DESTROY_TIMEOUT_S = 2.0
 
 
 class Shell:
     """Messages stay serialized: the core's codec is the only one, live and in replay."""
+
+    drain_quiet_s = 0.2  # longer downstream, so that each node outlasts those that feed it
 
     def __init__(self, name: str) -> None:
         self.node = rclpy.create_node(name, namespace="vinescan", start_parameter_services=False)
@@ -101,7 +103,7 @@ class Shell:
         self.spin_until(lambda: False)
         asked_s = time.monotonic()
         while (now_s := time.monotonic()) < asked_s + MAX_DRAIN_S:
-            if now_s > max(self.last_message_s, asked_s) + DRAIN_QUIET_S:
+            if now_s > max(self.last_message_s, asked_s) + self.drain_quiet_s:
                 break
             self.executor.spin_once(timeout_sec=POLL_S)
 
