@@ -28,7 +28,7 @@ def main(first_seed: int = 5000, blocks: int = 40) -> None:
         vineyard = Vineyard(_random_block(seed))
         for with_lines in (True, False):
             for name, value in _measure(vineyard, with_lines).items():
-                figures[with_lines, name].append(value)
+                figures[with_lines, name].append(float(value))
     for (with_lines, name), values in sorted(figures.items()):
         least, median, most = np.percentile(values, [0, 50, 100])
         print(

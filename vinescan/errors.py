@@ -3,3 +3,7 @@
 
 class VinescanError(Exception):
     """Something the user can mend; the message names the cause."""
+
+
+class DeviceError(VinescanError):
+    """A device failed. The kit keeps trying it."""

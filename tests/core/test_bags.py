@@ -21,7 +21,7 @@ from vinescan.survey.replay import replay
 def copy_bag(source, target, keep=lambda message: message, **options):
     target.mkdir()
     with BagWriter(target, **options) as bag:
-        bag.write_all(filter(None, map(keep, BagReader(source).messages(topics.ALL))))
+        bag.write_all(filter(None, map(keep, BagReader(source).messages(topics.RECORDED))))
     return target
 
 
@@ -121,7 +121,7 @@ def test_a_bag_cut_or_damaged_anywhere_never_crashes(unrendered, tmp_path):
         for tail in (b"", bytes(300), rng.bytes(300)):
             (tmp_path / "bag.mcap").write_bytes(whole[:length] + tail)
             reader = BagReader(tmp_path / "bag.mcap")
-            list(reader.messages(topics.ALL))
+            list(reader.messages(topics.RECORDED))
             assert reader.problems
 
 

@@ -64,7 +64,7 @@ def by_id(windows):
 
 
 def straight_run(settings, start=0j, heading=1j, seconds=10, start_s=0, plane=PLANE):
-    """At 2 m/s. Every left frame holds one 100 px square in its middle; the right ones are empty."""
+    """At 2 m/s. Left frames hold one 100 px square in the middle; right ones are empty."""
     yield settings
     for side in ("left", "right"):
         yield CameraInfo(side, 0, Intrinsics(800, 1200, 1000, 1000, 400, 600))
@@ -197,6 +197,21 @@ def test_a_pass_near_the_row_is_doubtful(error_m, is_doubtful):
     assert [bool(one_pass.alley.doubt) for one_pass in mapper.passes] == [is_doubtful]
 
 
+def test_an_alley_between_looping_turns_is_not_taken_for_headland():
+    driven = Drive(
+        Vineyard(Scenario(seed=23, rows=4, row_length_m=40, row_spacing_m=2.8, gnss="rtk"))
+    )
+    facing, used, correct = score_placement(driven, map_drive(driven, False)[0])
+    assert correct == used > 0.99 * facing
+
+
+def test_a_drive_along_the_headland_lays_no_rows():
+    driven = Drive(Vineyard(Scenario(seed=24, rows=9, gnss="rtk", alleys=(1, 8))))
+    mapper, _ = map_drive(driven, False)
+    assert [mapped.source.is_headland for mapped in mapper.passes] == [False, True, False]
+    assert [row.name for row in mapper.layout.rows] == ["1", "2", "9", "8"]
+
+
 @with_and_without_lines
 def test_the_order_of_arrival_changes_nothing(lines):
     items = list(mapper_inputs(drive(), lines))
@@ -223,7 +238,7 @@ def test_live_windows_come_early_and_end_as_replay_does(lines):
     final = {key: window for key, window in by_id(history).items() if window.frames}
     assert final == by_id(plain_windows(lines))
     assert 0 < np.median(list(delays_s.values())) < 1.6
-    assert [w.sides for w in history if w.row == "2" and w.start_m < 20 < w.start_m + 6][0] == 1
+    assert next(w.sides for w in history if w.window_id.endswith(":2:w4")) == 1
     assert len(history) < 6 * len(final)
     assert feed.news(settle=True) == []
 

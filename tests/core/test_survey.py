@@ -11,8 +11,8 @@ from vinescan.survey.options import Options
 from vinescan.survey.replay import replay
 
 PUBLIC_COLUMNS = (
-    "window_id block row longitude latitude length_m sides frames fruit_area_m2_per_m clusters_per_m "
-    "yield_t_ha yield_low_t_ha yield_high_t_ha closure_pct canopy_pct"
+    "window_id block row longitude latitude length_m sides frames fruit_area_m2_per_m "
+    "clusters_per_m yield_t_ha yield_low_t_ha yield_high_t_ha closure_pct canopy_pct"
 )
 
 

@@ -13,7 +13,10 @@ from vinescan.perception.network import MODELS_FOLDER
 
 KIT_INPUTS = {"scout": (1, 640, 384, 3), "berry": (1, 192, 128, 3)}
 # Each of these is in the operator table of onnx-tensorrt 8.5.
-OPERATORS_CHECKED = "Add Cast Clip Concat Constant Conv DepthToSpace Exp Mul Relu Resize Sigmoid Slice Sub Transpose"
+OPERATORS_CHECKED = (
+    "Add Cast Clip Concat Constant Conv DepthToSpace Exp Mul Relu Resize Sigmoid Slice Sub "
+    "Transpose"
+)
 shipped_models = pytest.mark.parametrize(
     "model", sorted(MODELS_FOLDER.glob("*.onnx")), ids=lambda path: path.stem
 )

@@ -1,22 +1,9 @@
 """The nodes as colcon installs them, as separate processes on real rclpy."""
 
-import pytest
 
-from tests.support import environments
 from tests.support.environments import ROOT, ROS_INSTALL, ROS_VENV, run_graph
-from tests.support.needs import require
 from tests.support.results import CLOSURE_FIELDS, YIELD_FIELDS, final_values, read_topic
 from tests.support.row_drive import write_row_drive
-
-
-@pytest.fixture(scope="module", autouse=True)
-def workspace():
-    require(
-        environments.is_installed(ROS_VENV), "ROS 2 (x86-64 Linux, Python 3.10 to 3.12, CMake, C++)"
-    )
-    require(environments.has_private_network(), "a private network namespace (unshare)")
-    result = environments.build_workspace()
-    assert result.returncode == 0, result.stdout + result.stderr
 
 
 def play_and_compare(vinescan, bag, folder, frames, **options):

@@ -11,11 +11,13 @@ import re
 import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 KIT_VENV = ROOT / ".venv-kit"
 ROS_VENV = ROOT / ".venv-ros"
+CV_BRIDGE = ROS_VENV / "debian/usr/lib/python3/dist-packages"
 ROS_INSTALL = ROS_VENV / "workspace" / "install"
 
 
@@ -44,6 +46,7 @@ def build_workspace():
     workspace = ROS_INSTALL.parent
     command = ["colcon", "--log-base", workspace / "log", "build"]
     command += ["--build-base", workspace / "build", "--install-base", ROS_INSTALL]
+    command += ["--paths", ".", "ros2_ws/src/*", "tests/ros/tf2_msgs"]
     command += ["--cmake-args", "-DBUILD_TESTING=OFF"]
     return subprocess.run(command, cwd=ROOT, env=ros_variables(), capture_output=True, text=True)
 
@@ -68,22 +71,27 @@ def with_ros(command):
 
 
 def run_graph(bag, folder, *player_parameters):
-    """Play a bag through the nodes. Returns what a listener heard, and what the nodes printed."""
-    graph = [ROS_VENV / "bin/python", ROOT / "tests/support/graph.py"]
-    command = [
-        *graph,
-        folder / "heard.json",
-        folder / "recorded",
-        f"bag:={bag}",
-        *player_parameters,
-    ]
+    return run_in_ros("graph.py", folder, f"bag:={bag}", *player_parameters)
+
+
+def run_kit(folder, scenario, events, recording=()):
+    """Run the kit on the simulator through the events that kit_graph.py describes."""
+    kit = {"recording": {"folder": str(folder), **dict(recording)}}
+    for name, content in (("kit.yaml", kit), ("scenario.yaml", scenario), ("plan.json", events)):
+        (folder / name).write_text(json.dumps(content))
+    return run_in_ros("kit_graph.py", folder, timeout_s=events[-1][0] + 120)
+
+
+def run_in_ros(script, folder, *arguments, timeout_s=700, variables=()):
+    """Run a script of tests/support that writes heard.json. Returns that, and what was printed."""
+    command = [ROS_VENV / "bin/python", ROOT / "tests/support" / script, folder, *arguments]
     result = subprocess.run(
         with_ros(command),
         cwd=folder,
-        env=ros_variables(),
+        env={**ros_variables(), **dict(variables)},
         capture_output=True,
         text=True,
-        timeout=700,
+        timeout=timeout_s,
     )
     assert result.returncode == 0, result.stderr
     return json.loads((folder / "heard.json").read_text()), result.stderr
@@ -122,6 +130,26 @@ def _install(venv, python, requirements):
     stamp.write_text(pins)
 
 
+def _unpack_cv_bridge():
+    """Debian's build, unpacked rather than installed, which would bring ROS 1's sensor_msgs."""
+    if CV_BRIDGE.exists() or not shutil.which("apt-get") or os.geteuid() != 0:
+        return
+    libraries = ["libcv-bridge2d", "libboost-python1.74.0", "libpython3.11", "libusb-1.0-0"]
+    with tempfile.TemporaryDirectory() as scratch:
+        steps = (
+            ["apt-get", "-qq", "update"],
+            ["apt-get", "-qq", "install", "--no-install-recommends", *libraries],
+            ["apt-get", "-qq", "-o", "APT::Sandbox::User=root", "download", "python3-cv-bridge"],
+        )
+        if all(
+            subprocess.run(step, cwd=scratch, stdout=subprocess.DEVNULL).returncode == 0
+            for step in steps
+        ):
+            subprocess.run(
+                ["dpkg", "-x", *Path(scratch).glob("*.deb"), ROS_VENV / "debian"], check=True
+            )
+
+
 def _find_python_38():
     pyenv_root = Path(os.environ.get("PYENV_ROOT", Path.home() / ".pyenv"))
     for python in (shutil.which("python3.8"), *pyenv_root.glob("versions/3.8*/bin/python")):
@@ -148,3 +176,5 @@ if __name__ == "__main__":
         _install(KIT_VENV, python_38, "kit.txt")
     if _can_have_ros():
         _install(ROS_VENV, sys.executable, "ros.txt")
+        if os.environ.get("CI") == "true":  # elsewhere, leave the system's packages alone
+            _unpack_cv_bridge()

@@ -42,9 +42,12 @@ def nanoseconds_of(time: Any) -> int:
     return int(time.sec * 10**9 + time.nanosec)
 
 
+def header_of(stamp_ns: int, frame_id: str) -> Any:
+    return build("std_msgs/msg/Header", time_of(stamp_ns), frame_id)
+
+
 def stamped(topic: Topic, stamp_ns: int, frame_id: str, /, **fields: Any) -> Message:
-    header = build("std_msgs/msg/Header", time_of(stamp_ns), frame_id)
-    return serialized(topic, stamp_ns, header=header, **fields)
+    return serialized(topic, stamp_ns, header=header_of(stamp_ns, frame_id), **fields)
 
 
 def serialized(topic: Topic, stamp_ns: int, /, **fields: Any) -> Message:

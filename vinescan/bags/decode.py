@@ -12,11 +12,12 @@ from rosbags.serde import SerdeError
 
 from vinescan.bags import topics
 from vinescan.bags.cdr import nanoseconds_of, typestore
-from vinescan.bags.encode import GROUND_AUGMENTED, NO_FIX, STATUS_AND_USUAL_SIGMA_M
+from vinescan.bags.encode import GROUND_AUGMENTED, NO_FIX, STATUS_AND_USUAL_SIGMA_M, STATUS_PREFIX
 from vinescan.bags.topics import Topic
 from vinescan.errors import VinescanError
 from vinescan.gnss.fix import Mode, is_on_earth
-from vinescan.mapping.inputs import CameraInfo, ClockReading, Position, Velocity
+from vinescan.health import Alert, Status
+from vinescan.mapping.inputs import CameraInfo, ClockReading, Position, PublishedWindow, Velocity
 from vinescan.optics import Intrinsics
 from vinescan.perception.observation import Observation, unmeasured_clusters
 from vinescan.perception.perceiver import Frame
@@ -90,6 +91,24 @@ def _observation(message: Any, side: str) -> Observation:
     )
 
 
+def _alert(message: Any, _side: str) -> Alert:
+    texts = message.kind, message.side, message.text
+    span_ns = nanoseconds_of(message.start), _stamp_ns(message)
+    return Alert(*texts, *span_ns, message.is_active, message.needs_redrive)
+
+
+def _statuses(message: Any, _side: str) -> list[Status]:
+    return [
+        Status(s.name[len(STATUS_PREFIX) :], s.level, s.message, {v.key: v.value for v in s.values})
+        for s in message.status
+        if s.name.startswith(STATUS_PREFIX)
+    ]
+
+
+def _published_window(message: Any, _side: str) -> PublishedWindow:
+    return PublishedWindow(message.window_id, message.block, message.row, _stamp_ns(message))
+
+
 _DECODERS: dict[str, Callable[[Any, str], object]] = {
     topics.SETTINGS.type: _settings,
     topics.IMAGES[0].type: _frame,
@@ -98,4 +117,7 @@ _DECODERS: dict[str, Callable[[Any, str], object]] = {
     topics.VELOCITY.type: _velocity,
     topics.GNSS_STATUS.type: _clock_reading,
     topics.OBSERVATIONS[0].type: _observation,
+    topics.ALERTS.type: _alert,
+    topics.DIAGNOSTICS.type: _statuses,
+    topics.YIELD.type: _published_window,
 }

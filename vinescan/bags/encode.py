@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import math
+from typing import Iterable
 
 import numpy as np
 
+from vinescan.arrays import Floats
 from vinescan.bags import topics
 from vinescan.bags.cdr import Message, build, serialized, stamped, time_of, typestore
 from vinescan.gnss.fix import Fix, Mode
+from vinescan.health import Alert, Status
 from vinescan.mapping.windows import Window
 from vinescan.optics import Intrinsics
 from vinescan.perception.observation import Observation
@@ -17,7 +20,8 @@ from vinescan.settings import Settings
 
 NO_FIX, UNAUGMENTED, SATELLITE_AUGMENTED, GROUND_AUGMENTED = -1, 0, 1, 2  # NavSatStatus
 GPS_SERVICE = 1
-APPROXIMATED_COVARIANCE = 1
+STATUS_PREFIX = "vinescan: "
+UNKNOWN_COVARIANCE, APPROXIMATED_COVARIANCE, KNOWN_COVARIANCE = 0, 1, 3
 STATUS_AND_USUAL_SIGMA_M = {
     Mode.SINGLE: (UNAUGMENTED, 2.0),
     Mode.DGNSS: (SATELLITE_AUGMENTED, 0.75),
@@ -34,7 +38,7 @@ def settings_message(settings: Settings, stamp_ns: int) -> Message:
 
 def frame_message(frame: Frame) -> Message:
     topic, data = topics.IMAGE[frame.side], np.frombuffer(frame.jpeg, np.uint8)
-    return stamped(topic, frame.stamp_ns, _optical_frame(frame.side), format="jpeg", data=data)
+    return stamped(topic, frame.stamp_ns, optical_frame(frame.side), format="jpeg", data=data)
 
 
 def camera_info_message(side: str, stamp_ns: int, optics: Intrinsics) -> Message:
@@ -45,7 +49,7 @@ def camera_info_message(side: str, stamp_ns: int, optics: Intrinsics) -> Message
     return stamped(
         topics.CAMERA_INFO[side],
         stamp_ns,
-        _optical_frame(side),
+        optical_frame(side),
         height=height_px,
         width=width_px,
         distortion_model="plumb_bob",
@@ -62,17 +66,10 @@ def camera_info_message(side: str, stamp_ns: int, optics: Intrinsics) -> Message
 def fix_messages(fix: Fix, stamp_ns: int) -> list[Message]:
     status, usual_sigma_m = STATUS_AND_USUAL_SIGMA_M[fix.mode]
     variance_m2 = (fix.sigma_m if fix.sigma_m > 0 else usual_sigma_m) ** 2
-    position = stamped(
-        topics.FIX,
-        stamp_ns,
-        "gnss",
-        status=build("sensor_msgs/msg/NavSatStatus", status, GPS_SERVICE),
-        latitude=fix.latitude,
-        longitude=fix.longitude,
-        altitude=fix.height_m,
-        position_covariance=np.diag([0.5, 0.5, 2]).flatten() * variance_m2,
-        position_covariance_type=APPROXIMATED_COVARIANCE,
-    )
+    covariance = (np.diag([0.5, 0.5, 2]).flatten() * variance_m2, APPROXIMATED_COVARIANCE)
+    if fix.covariance_m2:
+        covariance = (np.array(fix.covariance_m2, float), KNOWN_COVARIANCE)
+    position = _position(stamp_ns, status, (fix.latitude, fix.longitude, fix.height_m), *covariance)
     utc = time_of(fix.utc_ns or 0)
     messages = [
         position,
@@ -86,12 +83,58 @@ def fix_messages(fix: Fix, stamp_ns: int) -> list[Message]:
     return messages
 
 
+def no_fix_message(stamp_ns: int) -> Message:
+    return _position(stamp_ns, NO_FIX, (math.nan,) * 3, np.zeros(9), UNKNOWN_COVARIANCE)
+
+
+def _position(
+    stamp_ns: int, status: int, place: tuple[float, ...], covariance_m2: Floats, kind: int
+) -> Message:
+    return stamped(
+        topics.FIX,
+        stamp_ns,
+        "gnss",
+        status=build("sensor_msgs/msg/NavSatStatus", status, GPS_SERVICE),
+        **dict(zip(("latitude", "longitude", "altitude"), place)),
+        position_covariance=covariance_m2,
+        position_covariance_type=kind,
+    )
+
+
+def depth_message(side: str, stamp_ns: int, png: bytes) -> Message:
+    frame_id, data = f"{side}_depth_optical", np.frombuffer(png, np.uint8)
+    return stamped(topics.DEPTH[side], stamp_ns, frame_id, format="16UC1; png", data=data)
+
+
+def diagnostics_message(statuses: Iterable[Status], stamp_ns: int) -> Message:
+    entries = [
+        build(
+            "diagnostic_msgs/msg/DiagnosticStatus",
+            level=status.level,
+            name=STATUS_PREFIX + status.name,
+            message=status.message,
+            hardware_id="vinescan",
+            values=[
+                build("diagnostic_msgs/msg/KeyValue", k, str(v)) for k, v in status.values.items()
+            ],
+        )
+        for status in statuses
+    ]
+    return stamped(topics.DIAGNOSTICS, stamp_ns, "", status=entries)
+
+
+def alert_message(alert: Alert) -> Message:
+    fields = alert._asdict()
+    stamp_ns, start = fields.pop("stamp_ns"), time_of(fields.pop("start_ns"))
+    return stamped(topics.ALERTS, stamp_ns, "", start=start, **fields)
+
+
 def observation_message(observation: Observation) -> Message:
     clusters = observation.clusters
     return stamped(
         topics.OBSERVATION[observation.side],
         observation.stamp_ns,
-        _optical_frame(observation.side),
+        optical_frame(observation.side),
         width_px=observation.width_px,
         height_px=observation.height_px,
         scout=observation.scout,
@@ -118,5 +161,5 @@ def window_messages(window: Window) -> list[Message]:
     return messages
 
 
-def _optical_frame(side: str) -> str:
+def optical_frame(side: str) -> str:
     return f"{side}_camera_optical"

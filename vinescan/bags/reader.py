@@ -22,31 +22,33 @@ from vinescan.bags.topics import Topic
 from vinescan.errors import VinescanError
 from vinescan.settings import Settings
 
+BAG_PREFIX, RESULTS_PREFIX = "bag_", "results_"
 MCAP_MAGIC = b"\x89MCAP0\r\n"
 MAX_RECORD_BYTES = 2**29
 OPENING_MESSAGES = 2000
 
 
 class BagReader:
-    """`path` is a bag folder or one .mcap file."""
+    """`path` is a bag folder, one .mcap file, or a night's folder of bags with the given prefix."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, prefix: str = BAG_PREFIX) -> None:
+        self.path, self._prefix = path, prefix
+        self.unread_bytes = 0  # in the last pass, behind damage
         self.problems: set[str] = set()  # damage that cost part of the bag
         self.topic_names: set[str] = set()  # of all the messages read so far
         self.read_bytes = 0
         self._files = self._find_files()
         self.size_bytes = sum(file.stat().st_size for file in self._files)
 
-    def messages(self, wanted: Collection[Topic]) -> Iterator[Message]:
-        """In file order, stamped with the time of recording."""
-        self.read_bytes = 0
+    def messages(self, wanted: Collection[Topic] | None) -> Iterator[Message]:
+        """In file order, stamped with the time of recording. None wants even foreign topics."""
+        self.read_bytes = self.unread_bytes = 0
         for file in self._files:
-            yield from self._read_file(file, set(wanted))
+            yield from self._read_file(file, None if wanted is None else set(wanted))
 
     def opening(self) -> Iterator[Message]:
         """The first seconds of the bag."""
-        return itertools.islice(self.messages(topics.ALL), OPENING_MESSAGES)
+        return itertools.islice(self.messages(topics.RECORDED), OPENING_MESSAGES)
 
     def settings(self) -> Settings:
         """The settings that the bag was recorded with, or the defaults."""
@@ -55,7 +57,7 @@ class BagReader:
                 settings = decode(message.topic, message.data)
                 assert isinstance(settings, Settings)
                 return settings
-        if not self.topic_names & set(topics.BY_NAME):
+        if not any(name.startswith("/vinescan/") for name in self.topic_names):
             raise VinescanError(self.describe_lack("Vinescan topics"))
         return Settings()
 
@@ -69,6 +71,8 @@ class BagReader:
         if not path.exists():
             raise VinescanError(f"There is no bag at {path}: it does not exist.")
         files = sorted(path.glob("*.mcap"), key=_natural_order) if path.is_dir() else [path]
+        if not files:
+            files = sorted(path.glob(f"{self._prefix}[0-9]*/*.mcap"), key=_natural_order)
         others = [path, *path.glob("*")]
         if not any(map(_is_mcap, files)):
             if any(other.suffix in (".db3", ".bag", ".zstd") for other in others):
@@ -94,8 +98,8 @@ class BagReader:
         except (OSError, YAMLError, KeyError, TypeError):
             return []
 
-    def _read_file(self, path: Path, wanted: set[Topic]) -> Iterator[Message]:
-        types: dict[int, str] = {}
+    def _read_file(self, path: Path, wanted: set[Topic] | None) -> Iterator[Message]:
+        schemas: dict[int, records.Schema] = {}
         channels: dict[int, records.Channel] = {}
         earlier_bytes = self.read_bytes
         with path.open("rb") as file:
@@ -103,19 +107,24 @@ class BagReader:
                 for record in StreamReader(file, record_size_limit=MAX_RECORD_BYTES).records:
                     self.read_bytes = earlier_bytes + file.tell()
                     if isinstance(record, records.Schema):
-                        types[record.id] = record.name
+                        schemas[record.id] = record
                     elif isinstance(record, records.Channel):
                         channels[record.id] = record
                     elif isinstance(record, records.Message):
                         channel = channels[record.channel_id]
                         self.topic_names.add(channel.topic)
                         topic = topics.BY_NAME.get(channel.topic)
-                        if topic in wanted and topic is not None:
-                            self._check_type(topic, types[channel.schema_id])
+                        schema = schemas[channel.schema_id]
+                        if wanted is None and (topic is None or topic.type != schema.name):
+                            topic = Topic(channel.topic, schema.name, 10, definition=schema.data)
+                        if topic and (wanted is None or topic in wanted):
+                            self._check_type(topic, schema.name)
                             yield Message(topic, record.log_time, record.data)
             except (McapError, struct.error, ZstdError, KeyError, ValueError, OverflowError):
+                self.unread_bytes += earlier_bytes + path.stat().st_size - self.read_bytes
+                name = path.relative_to(self.path) if self.path.is_dir() else path.name
                 self.problems.add(
-                    f"{path.name} is cut off or damaged; only the part before that point was read."
+                    f"{name} is cut off or damaged; only the part before that point was read."
                 )
 
     def _check_type(self, topic: Topic, found: str) -> None:
@@ -129,4 +138,4 @@ def _is_mcap(path: Path) -> bool:
 
 
 def _natural_order(path: Path) -> str:
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(12), path.name)
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(12), path.as_posix())

@@ -13,6 +13,7 @@ class Topic(NamedTuple):
     depth: int  # all are reliable; this many messages may wait for a slow reader
     is_latched: bool = False
     side: str = ""
+    definition: bytes = b""  # only on topics that are not ours
 
 
 def _per_side(suffix: str, message_type: str, depth: int) -> dict[str, Topic]:
@@ -31,8 +32,17 @@ GNSS_STATUS = Topic("/vinescan/gnss/status", "vinescan_msgs/msg/GnssStatus", 100
 YIELD = Topic("/vinescan/yield", "vinescan_msgs/msg/YieldWindow", 5000)
 CLOSURE = Topic("/vinescan/closure", "vinescan_msgs/msg/ClosureWindow", 5000)
 
+DEPTH = _per_side("depth/compressed", "sensor_msgs/msg/CompressedImage", 60)
+PREVIEW = _per_side("preview", "sensor_msgs/msg/Image", 1)
+ALERTS = Topic("/vinescan/alerts", "vinescan_msgs/msg/Alert", 100)
+MARKERS = Topic("/vinescan/markers", "visualization_msgs/msg/MarkerArray", 500)
+DIAGNOSTICS = Topic("/diagnostics", "diagnostic_msgs/msg/DiagnosticArray", 100)
+TF = Topic("/tf", "tf2_msgs/msg/TFMessage", 100)
+TF_STATIC = Topic("/tf_static", "tf2_msgs/msg/TFMessage", 1, is_latched=True)
+
 IMAGES, OBSERVATIONS = tuple(IMAGE.values()), tuple(OBSERVATION.values())
-CONTEXT = (*CAMERA_INFO.values(), FIX, VELOCITY, GNSS_STATUS)  # what places a frame
+CONTEXT = (*CAMERA_INFO.values(), FIX, VELOCITY, GNSS_STATUS, ALERTS)  # what places a frame
 MAPPER_INPUTS = (SETTINGS, *CONTEXT, *OBSERVATIONS)
-ALL = (*MAPPER_INPUTS, *IMAGES, YIELD, CLOSURE)
-BY_NAME = {topic.name: topic for topic in ALL}
+PICTURES = (*IMAGES, *DEPTH.values())
+RECORDED = (*MAPPER_INPUTS, *PICTURES, YIELD, CLOSURE, DIAGNOSTICS, TF, TF_STATIC)
+BY_NAME = {topic.name: topic for topic in RECORDED}

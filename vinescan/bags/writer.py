@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 from collections import Counter
 from pathlib import Path
 from typing import Any, Iterable
@@ -48,6 +49,10 @@ class BagWriter:
         for message in messages:
             self.write(message)
 
+    def flush(self) -> None:
+        """Make everything so far survive a power cut."""
+        self._splits[-1].flush()
+
     def close(self) -> None:
         self._splits[-1].close()
         counts: Counter[Topic] = sum((split.counts for split in self._splits), Counter())
@@ -89,14 +94,23 @@ class _Split:
         self.size_bytes += len(data)
         self.span_ns = [min([stamp_ns, *self.span_ns]), max([stamp_ns, *self.span_ns])]
 
+    def flush(self) -> None:
+        self._writer.flush()  # type: ignore[no-untyped-call]
+        os.fsync(self._file.fileno())
+
     def close(self) -> None:
         with self._file:
             self._writer.finish()  # type: ignore[no-untyped-call]
+            self._file.flush()
+            os.fsync(self._file.fileno())
         del self._writer
 
     def _add_channel(self, topic: Topic) -> None:
         if topic.type not in self._schemas:
-            definition = typestore().generate_msgdef(topic.type, ros_version=2)[0].encode()
+            definition = (
+                topic.definition
+                or typestore().generate_msgdef(topic.type, ros_version=2)[0].encode()
+            )
             self._schemas[topic.type] = self._writer.register_schema(
                 topic.type, "ros2msg", definition
             )

@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from vinescan.cli import images, logs, simulation, surveys
+from vinescan.cli import images, kit, logs, simulation, surveys
 from vinescan.errors import VinescanError
 
 app = typer.Typer(
@@ -21,6 +21,9 @@ app.command("import")(surveys.import_)
 app.command()(surveys.replay)
 app.command()(images.analyze)
 app.command()(logs.gnss)
+app.command()(kit.doctor)
+app.command()(kit.recover)
+app.command()(kit.lights_off)
 
 
 def main() -> None:

@@ -14,6 +14,7 @@ OVERWRITE = typer.Option(False, "--overwrite", help="Replace an earlier output o
 BACKEND = typer.Option(Backend.AUTO, help="What runs the networks.")
 KIT = typer.Option(None, help="A kit.yaml with the mounts and the row spacing.")
 BLOCKS = typer.Option(None, help="Row lines as GeoJSON.")
+CALIBRATION = typer.Option(None, help="A calibration file, for t/ha.")
 ROW_SPACING = typer.Option(None, metavar="M", help="Metres from row to row.")
 
 

@@ -40,7 +40,7 @@ def replay(
     row_spacing: Optional[float] = console.ROW_SPACING,
     blocks: Optional[Path] = console.BLOCKS,
     kit: Optional[Path] = console.KIT,
-    calibration: Optional[Path] = typer.Option(None, help="A calibration file, for t/ha."),
+    calibration: Optional[Path] = console.CALIBRATION,
     backend: Backend = console.BACKEND,
     overwrite: bool = console.OVERWRITE,
 ) -> None:

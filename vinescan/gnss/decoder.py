@@ -17,21 +17,22 @@ class Decoder:
     """Follows whichever protocol gives a fix first, however the bytes are chunked."""
 
     def __init__(self) -> None:
-        self._candidates: list[SbpDecoder | NmeaDecoder] = [SbpDecoder(), NmeaDecoder()]
+        self.sbp, self.nmea = SbpDecoder(), NmeaDecoder()
+        self._candidates: list[SbpDecoder | NmeaDecoder] = [self.sbp, self.nmea]
         self._unprobed = b""
 
-    def feed(self, data: bytes) -> list[Fix]:
+    def feed(self, data: bytes, arrival_ns: int = 0) -> list[Fix]:
         data, start = self._unprobed + data, 0
         # Steps of a fixed size, so that the winner does not depend on the caller's chunks.
         while len(self._candidates) > 1 and start + PROBE_BYTES <= len(data):
             probe = data[start : start + PROBE_BYTES]
             start += PROBE_BYTES
             for decoder in self._candidates:
-                if fixes := decoder.feed(probe):
+                if fixes := decoder.feed(probe, arrival_ns):
                     self._candidates, self._unprobed = [decoder], b""
-                    return fixes + decoder.feed(data[start:])
+                    return fixes + decoder.feed(data[start:], arrival_ns)
         if len(self._candidates) == 1:
-            return self._candidates[0].feed(data)
+            return self._candidates[0].feed(data, arrival_ns)
         self._unprobed = data[start:]
         return []
 

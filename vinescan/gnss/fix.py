@@ -32,6 +32,8 @@ class Fix(NamedTuple):
     mode: Mode
     sigma_m: float = math.nan  # horizontal
     velocity_m_s: complex | None = None  # east + north * 1j
+    covariance_m2: tuple[float, ...] | None = None  # 3 x 3, east-north-up
+    arrival_ns: int = 0  # of the epoch's first message, on the caller's clock
 
     @property
     def utc_ns(self) -> int | None:
@@ -45,6 +47,13 @@ class Fix(NamedTuple):
         """ISO 8601, or only the time of day where there is no date."""
         text = iso_utc((self.day or 0) * DAY_NS + self.time_of_day_ns)
         return text if self.day is not None else text.partition("T")[2]
+
+
+def diagonal_covariance_m2(east_m: float, north_m: float, up_m: float) -> tuple[float, ...] | None:
+    """From standard deviations, unless one is missing."""
+    if not all(sigma_m > 0 for sigma_m in (east_m, north_m, up_m)):
+        return None
+    return (east_m**2, 0, 0, 0, north_m**2, 0, 0, 0, up_m**2)
 
 
 def iso_utc(utc_ns: int) -> str:

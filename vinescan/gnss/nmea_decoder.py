@@ -11,10 +11,11 @@ from typing import Any
 
 import pynmea2
 
-from vinescan.gnss.fix import Fix, Mode, days_since_1970, is_on_earth
+from vinescan.gnss.fix import Fix, Mode, days_since_1970, diagonal_covariance_m2, is_on_earth
 
 MAX_SENTENCE_BYTES = 200
 SENTENCE = re.compile(rb"\$[A-OQ-Z][A-Z](?:GGA|RMC|VTG|GST|ZDA),[ -#%-)+-~]{0,180}\*[0-9A-Fa-f]{2}")
+ANY_SENTENCE = re.compile(rb"\$[ -#%-)+-~]{0,190}\*\w\w\r?\n?")
 KNOT_M_S = 1852 / 3600
 SBAS_STATIONS = range(120, 159)  # receivers give the satellite's number as the station
 GGA_MODES = {
@@ -41,12 +42,14 @@ class NmeaDecoder:
     """Joins sentences by time of day. A fix comes out when its epoch has ended."""
 
     def __init__(self) -> None:
-        self._buffer = b""
+        self.heard: set[str] = set()  # kinds of message, valid or not
+        self.good_bytes = 0
+        self._buffer, self._arrival_ns = b"", 0
         self._time: datetime.time | None = None
         self._sentences: dict[str, Any] = {}
         self._last_utc_ns: int | None = None
 
-    def feed(self, data: bytes) -> list[Fix]:
+    def feed(self, data: bytes, arrival_ns: int = 0) -> list[Fix]:
         buffer, end, fixes = self._buffer + data, 0, []
         for match in SENTENCE.finditer(buffer):
             end = match.end()
@@ -57,8 +60,13 @@ class NmeaDecoder:
             time = self._time if sentence.sentence_type == "VTG" else sentence.timestamp
             if time != self._time:
                 fixes += self.flush()
+                self._arrival_ns = arrival_ns
+            self.heard.add("position" if sentence.sentence_type in ("GGA", "RMC") else "other")
             self._time = time
             self._sentences[sentence.sentence_type] = sentence
+        self.good_bytes += sum(map(len, ANY_SENTENCE.findall(buffer))) - sum(
+            map(len, ANY_SENTENCE.findall(self._buffer))
+        )
         self._buffer = buffer[end:][-MAX_SENTENCE_BYTES:]
         return fixes
 
@@ -75,7 +83,7 @@ class NmeaDecoder:
         if fix.day is None and self._last_utc_ns is not None:
             fix = fix.dated_near(self._last_utc_ns)
         self._last_utc_ns = fix.utc_ns
-        return [fix]
+        return [fix._replace(arrival_ns=self._arrival_ns)]
 
 
 def _fix(time: datetime.time, sentences: dict[str, Any]) -> Fix | None:
@@ -98,9 +106,10 @@ def _fix(time: datetime.time, sentences: dict[str, Any]) -> Fix | None:
     if not is_on_earth(position.latitude, position.longitude):
         return None
     seconds = (time.hour * 60 + time.minute) * 60 + time.second
-    sigma_m = math.nan
-    if gst:
-        sigma_m = math.hypot(_number(gst.std_dev_latitude), _number(gst.std_dev_longitude))
+    deviations = (
+        (gst.std_dev_longitude, gst.std_dev_latitude, gst.std_dev_altitude) if gst else (None,) * 3
+    )
+    east_m, north_m, up_m = map(_number, deviations)
     return Fix(
         (seconds * 1000 + round(time.microsecond / 1000)) * 10**6,
         _day(rmc, sentences.get("ZDA")),
@@ -108,8 +117,9 @@ def _fix(time: datetime.time, sentences: dict[str, Any]) -> Fix | None:
         position.longitude,
         height_m,
         mode,
-        sigma_m,
+        math.hypot(east_m, north_m),
         _velocity(rmc, sentences.get("VTG")),
+        diagonal_covariance_m2(east_m, north_m, up_m),
     )
 
 

@@ -10,7 +10,7 @@ from vinescan.arrays import Floats, Records
 from vinescan.mapping.alleys import OUTWARD, Alley
 from vinescan.mapping.passes import Pass
 from vinescan.mapping.rows import Row
-from vinescan.perception.observation import CORRUPT, GLARE, TOO_DARK, Observation
+from vinescan.perception.observation import CORRUPT, GLARE, HAZE, TOO_DARK, Observation
 from vinescan.settings import Kit
 
 USED, UNUSABLE, NO_FIX, STOPPED = "", "unusable", "no_fix", "stopped"
@@ -20,6 +20,7 @@ REASONS = (
     CORRUPT,
     TOO_DARK,
     GLARE,
+    HAZE,
     UNUSABLE,
     NO_FIX,
     STOPPED,

@@ -30,3 +30,12 @@ class CameraInfo(NamedTuple):
     side: str
     stamp_ns: int
     intrinsics: Intrinsics
+
+
+class PublishedWindow(NamedTuple):
+    """A window that an earlier run of the mapper sent out."""
+
+    window_id: str
+    block: str
+    row: str
+    stamp_ns: int

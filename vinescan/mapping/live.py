@@ -6,8 +6,9 @@ import math
 
 import numpy as np
 
+from vinescan.mapping.inputs import PublishedWindow
 from vinescan.mapping.mapper import Mapper
-from vinescan.mapping.windows import Window
+from vinescan.mapping.windows import Window, withdrawal
 
 STILL_SEEING_NS = 10**9
 NOTABLE_CHANGE = 0.02
@@ -18,6 +19,11 @@ class WindowFeed:
     def __init__(self, mapper: Mapper) -> None:
         self._mapper = mapper
         self._published: dict[str, Window] = {}
+        self.windows: list[Window] = []  # as of the last call of `news`
+
+    def inherit(self, window: PublishedWindow) -> None:
+        """Answer for a window that a mapper sent before it died: repeat it or withdraw it."""
+        self._published.setdefault(window.window_id, withdrawal(window))
 
     def news(self, settle: bool = False) -> list[Window]:
         """Windows that are new, changed or withdrawn since the last call.
@@ -26,10 +32,11 @@ class WindowFeed:
         progress, so their windows are repeated only for a notable change until the pass ends.
         `settle` holds nothing back.
         """
-        current = {window.window_id: window for window in self._mapper.windows()}
+        self.windows = self._mapper.windows()
+        current = {window.window_id: window for window in self.windows}
         in_view, unsettled = (set(), set()) if settle else self._in_progress()
         gone = [window_id for window_id in self._published if window_id not in current]
-        news = [self._published.pop(window_id).withdrawn() for window_id in gone]
+        news = [withdrawal(self._published.pop(window_id)) for window_id in gone]
         for window_id, window in current.items():
             before = self._published.get(window_id)
             if window == before or window_id in in_view:
@@ -58,6 +65,8 @@ class WindowFeed:
 
 
 def _differs_notably(before: Window, after: Window) -> bool:
+    if not before.frames:
+        return True
     moved_deg = math.hypot(after.longitude - before.longitude, after.latitude - before.latitude)
     values = (
         (before.fruit_area_m2_per_m, after.fruit_area_m2_per_m),

@@ -10,6 +10,7 @@ import numpy as np
 from vinescan.arrays import Floats, Records
 from vinescan.errors import VinescanError
 from vinescan.geodesy import LocalPlane
+from vinescan.health import Alert
 from vinescan.mapping.alleys import Alley, Layout, choose_alley
 from vinescan.mapping.frames import FRAME, MIN_RANGE_M, Sweep, place_frames, summarise
 from vinescan.mapping.inputs import CameraInfo, ClockReading, Position, Velocity
@@ -44,12 +45,13 @@ class Mapper:
         self.frames = {side: StampedTable(FRAME) for side in SIDES}
         self.networks: set[tuple[str, str]] = set()
         self.first_clock_reading: ClockReading | None = None
+        self.alerts: dict[tuple[int, str], Alert] = {}  # the last word on each
         self.track: Track | None = None
         self.passes: list[MappedPass] = []
         self.rows: dict[int, MappedRow] = {}
         self._positions, self._velocities = StampedTable(POSITION), StampedTable(VELOCITY)
         self._optics: dict[tuple[str, Intrinsics], int] = {}  # and the first stamp of each
-        self._plane: LocalPlane | None = None
+        self.plane: LocalPlane | None = None
         self._first_layout = Layout((), are_given=False)
 
     def add(self, item: object) -> None:
@@ -68,6 +70,9 @@ class Mapper:
             if item.stamp_ns < self._optics.get(key, np.inf):
                 self._optics[key] = item.stamp_ns
                 self._forget_passes()
+        elif isinstance(item, Alert):
+            known = self.alerts.setdefault((item.start_ns, item.kind), item)
+            self.alerts[item.start_ns, item.kind] = max(known, item, key=lambda a: a.stamp_ns)
         elif isinstance(item, ClockReading):
             self.first_clock_reading = min(item, self.first_clock_reading or item)
         elif isinstance(item, Settings) and item != self.settings:
@@ -79,13 +84,34 @@ class Mapper:
         if self.settings is None or len(positions) < 2:
             return []
         origin = float(positions["longitude"][0]), float(positions["latitude"][0])
-        if self._plane is None or (not self.settings.rows and self._plane.origin != origin):
-            self._plane = LocalPlane(*origin)
-        self.track = build_track(positions, self._velocities.records, self._plane)
-        self._update_rows(
-            self._update_passes(self.track, self.settings), self.settings, self._plane
-        )
+        if self.plane is None or (not self.settings.rows and self.plane.origin != origin):
+            self.plane = LocalPlane(*origin)
+        self.track = build_track(positions, self._velocities.records, self.plane)
+        self._update_rows(self._update_passes(self.track, self.settings), self.settings, self.plane)
         return [window for _, row in sorted(self.rows.items()) for window in row.windows]
+
+    @property
+    def layout(self) -> Layout:
+        return self.passes[-1].layout if self.passes else self._first_layout
+
+    def sides_without_row(self) -> list[str]:
+        """Cameras that, by the row lines, face no row on the latest pass."""
+        if not (self.layout.are_given and self.passes):
+            return []
+        alley = self.passes[-1].alley
+        return [side for side in SIDES if alley is None or not alley.faced_rows[side]]
+
+    def heading_rad(self) -> float:
+        """Of the vehicle at the last update, for display."""
+        if self.track is None:
+            return 0.0
+        in_pass = (
+            self.passes
+            and self.passes[-1].source.track.stamp_ns[-1]
+            >= self.track.stamp_ns[self.track.is_moving][-1]
+        )
+        sign = self.passes[-1].source.forward_sign() if in_pass else self.track.speed_m_s[-1]
+        return float(self.track.axis_rad[-1] + np.pi * (sign < 0))
 
     def focal_lengths_px(self, side: str, frames: Records) -> Floats:
         """From the newest camera info of each frame's size, or else the first; NaN without any."""
@@ -116,7 +142,7 @@ class Mapper:
                     f"With rows {spacing_m:.2f} m apart, the {side} camera would be in the fruit "
                     "zone. Check the row spacing, its left_m and fruit_zone_half_width_m."
                 )
-        self.settings, self._plane = settings, plane
+        self.settings, self.plane = settings, plane
         self._first_layout = Layout(tuple(rows), are_given=bool(rows))
         self._forget_passes()
         self._check_calibration()
@@ -143,8 +169,7 @@ class Mapper:
             unchanged += 1
         stale, self.passes = self.passes[unchanged:], self.passes[:unchanged]
         for one_pass in passes[unchanged:]:
-            layout = self.passes[-1].layout if self.passes else self._first_layout
-            layout, alley = choose_alley(layout, one_pass, settings.kit)
+            layout, alley = choose_alley(self.layout, one_pass, settings.kit)
             frames_by_side, sweeps = self._frames_of(one_pass), []
             for side, frames in zip(SIDES, frames_by_side):
                 if alley:
@@ -164,7 +189,7 @@ class Mapper:
         for index in changed:
             self.rows.pop(index, None)
             if sweeps := sweeps_by_row[index]:
-                row = self.passes[-1].layout.rows[index]
+                row = self.layout.rows[index]
                 division = divide_row(row, sweeps, settings.kit.window_length_m)
                 windows = measure_windows(row, division, sweeps, settings, plane)
                 self.rows[index] = MappedRow(row, sweeps, division, windows)

@@ -17,6 +17,7 @@ MAX_BRIDGE_M = 45.0
 MAX_BRIDGE_SIDESTEP_M = 1.5
 TOO_SHORT_TO_TURN_S = 3.0
 BACKED_IN_RATIO = 1.5
+END_FIXES = 80
 
 
 class Pass(NamedTuple):
@@ -90,13 +91,17 @@ def _mean_axis(track: Track, fixes: Integers) -> Points:
 
 
 def _is_headland(parts: list[Track], lengths_m: list[float], index: int) -> bool:
-    axis_rad = parts[index].axis_rad
-    joins = [(index - 1, 0, -1), (index + 1, -1, 0)]
-    joins = [join for join in joins if 0 <= join[0] < len(parts)]
-    if not joins or (len(joins) == 1 and lengths_m[index] > LONE_HEADLAND_M):
+    others = [other for other in (index - 1, index + 1) if 0 <= other < len(parts)]
+    if not others or (len(others) == 1 and lengths_m[index] > LONE_HEADLAND_M):
         return False
+
+    def axis_near(part: int, neighbour: int) -> float:
+        """A median, because the very end of a pass may already swing out for the turn."""
+        axis_rad = parts[part].axis_rad[parts[part].is_moving]
+        return float(np.median(axis_rad[:END_FIXES] if neighbour < part else axis_rad[-END_FIXES:]))
+
     return all(
         lengths_m[index] < lengths_m[other]
-        and abs(np.cos(axis_rad[mine] - parts[other].axis_rad[theirs])) < CROSSWISE_COSINE
-        for other, mine, theirs in joins
+        and abs(np.cos(axis_near(index, other) - axis_near(other, index))) < CROSSWISE_COSINE
+        for other in others
     )

@@ -10,6 +10,7 @@ import numpy as np
 from vinescan.arrays import Floats, Integers, Records
 from vinescan.geodesy import LocalPlane
 from vinescan.mapping.frames import Sweep
+from vinescan.mapping.inputs import PublishedWindow
 from vinescan.mapping.rows import Row
 from vinescan.settings import Settings
 
@@ -49,18 +50,19 @@ class Window(NamedTuple):
     simulated: bool
     stamp_ns: int
 
-    def withdrawn(self) -> Window:
-        return self._replace(
-            sides=0,
-            frames=0,
-            fruit_area_m2_per_m=None,
-            clusters_per_m=None,
-            yield_t_ha=None,
-            yield_low_t_ha=None,
-            yield_high_t_ha=None,
-            closure_pct=None,
-            closure_readings=0,
-        )
+
+def withdrawal(window: Window | PublishedWindow) -> Window:
+    """A window without frames or values, which takes back the one of the same id."""
+    fields = dict.fromkeys(Window._fields)
+    fields.update({name: getattr(window, name) for name in PublishedWindow._fields})
+    fields.update(sides=0, frames=0, closure_readings=0, weight_at="", simulated=False)
+    return Window._make(fields.values())
+
+
+def window_ends(windows: list[Window]) -> Floats:
+    """Rows of longitude, latitude: the start and then the end of each window."""
+    ends = [(w.start_longitude, w.start_latitude, w.end_longitude, w.end_latitude) for w in windows]
+    return np.reshape(ends, (-1, 2))
 
 
 class Division(NamedTuple):
@@ -82,16 +84,18 @@ def window_edges_m(start_m: float, end_m: float, length_m: float) -> Floats:
 
 
 def divide_row(row: Row, sweeps: list[Sweep], length_m: float) -> Division:
-    start_m, end_m, origin_m = row.line.start_m, row.line.end_m, 0.0
+    start_m, end_m, origin_m, direction = row.line.start_m, row.line.end_m, 0.0, 1
     if row.number is not None:  # laid from the track, so it runs from its first fruit to its last
         spans_m = np.concatenate([sweep.frames["fruit_span_m"] for sweep in sweeps])
         if np.isfinite(spans_m[:, 0]).sum() < MIN_FRUIT_FRAMES:
             return Division(np.empty(0), [])
         start_m, end_m = float(np.nanmin(spans_m)), float(np.nanmax(spans_m))
-        # Windows count from the first fruit seen, which no later pass can move.
-        origin_m = float(spans_m[np.isfinite(spans_m)][0]) % length_m
+        # Windows count from where the first pass met fruit, which no later pass can move.
+        first = next(sweep for sweep in sweeps if np.isfinite(sweep.frames["fruit_span_m"]).any())
+        direction = 1 if (first.side == "left") == bool(first.face) else -1
+        origin_m = direction * float(np.nanmin(direction * first.frames["fruit_span_m"]))
     edges_m = window_edges_m(start_m - origin_m, end_m - origin_m, length_m)
-    numbers = np.floor((edges_m[:-1] + edges_m[1:]) / 2 / length_m).astype(int) + 1
+    numbers = np.floor(direction * (edges_m[:-1] + edges_m[1:]) / 2 / length_m).astype(int) + 1
     return Division(edges_m + origin_m, [f"{row.block}:{row.name}:w{number}" for number in numbers])
 
 

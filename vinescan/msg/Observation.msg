@@ -4,7 +4,7 @@ uint32 width_px
 uint32 height_px
 string scout  # name and checksum of each network
 string berry_network
-string unusable_reason  # empty, or corrupt, too_dark or glare
+string unusable_reason  # empty, or corrupt, too_dark, glare or haze
 
 # One entry per cluster, best first. NaN means not measured.
 float32[] boxes_px  # four entries per cluster: x1, y1, x2, y2

@@ -22,6 +22,7 @@ CLUSTER = np.dtype(
 CORRUPT = "corrupt"
 TOO_DARK = "too_dark"
 GLARE = "glare"
+HAZE = "haze"
 
 
 @dataclass(frozen=True, eq=False)

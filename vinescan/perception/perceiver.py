@@ -19,6 +19,7 @@ from vinescan.perception.scout import MIN_SCORE, find_clusters, scout_view
 CLOSURE_CLUSTERS_PER_FRAME = 2  # a cluster passes through about four frames
 KIT_FRAME_SHAPE = (1280, 720)
 LIT_LEVEL, MIN_LIT_SHARE = 30, 0.005
+MIN_HAZE_LEVEL, MAX_HAZE_CONTRAST = 35, 100  # clear frames have black in them and span 120 or more
 SATURATED_LEVEL, MAX_SATURATED_SHARE = 245, 0.6
 
 
@@ -86,10 +87,12 @@ class Perceiver:
 
 
 def _exposure_fault(view: Pixels) -> str:
-    """A black or white frame shows nothing, which is not the same as no fruit."""
+    """A black, white or fogged frame shows nothing, which is not the same as no fruit."""
     green = view[::4, ::4, 1]
     if np.count_nonzero(green > LIT_LEVEL) < MIN_LIT_SHARE * green.size:
         return observation.TOO_DARK
     if np.count_nonzero(green > SATURATED_LEVEL) > MAX_SATURATED_SHARE * green.size:
         return observation.GLARE
+    if green.min() > MIN_HAZE_LEVEL and np.ptp(np.percentile(green, [1, 99])) < MAX_HAZE_CONTRAST:
+        return observation.HAZE
     return ""

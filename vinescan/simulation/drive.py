@@ -9,9 +9,9 @@ import numpy as np
 
 from vinescan.arrays import Floats, Points
 from vinescan.settings import SIDES, Mount
+from vinescan.settings.devices import FRAME_RATE_HZ
 from vinescan.simulation.vineyard import Vineyard
 
-FRAME_RATE_HZ = 15
 STEP_M = 0.05
 RUN_OUT_M = 2.5
 TURN_SPEED_M_S = 1.5
@@ -68,10 +68,10 @@ class Drive:
 
     def views(self) -> Iterator[View]:
         """Every frame in time order. The two cameras are not synchronised."""
-        for pair in zip(*(self._camera_views(side) for side in SIDES)):
+        for pair in zip(*(self.camera_views(side) for side in SIDES)):
             yield from pair
 
-    def _camera_views(self, side: str) -> Iterator[View]:
+    def camera_views(self, side: str) -> Iterator[View]:
         scenario, vineyard = self.scenario, self.vineyard
         mount, outward = scenario.kit.camera(side), 1 if side == "left" else -1
         time_s = np.arange(0, self.duration_s - 0.1, 1 / FRAME_RATE_HZ) + 0.021 - 0.01 * outward

@@ -20,6 +20,7 @@ SURVEY_FILES = ("bag", "windows.csv", "frames.csv", "summary.json", "report.html
 FRAME_COLUMNS = (
     "camera",
     "stamp_ns",
+    "alerts",
     "left_out",
     "window_id",
     "block",
@@ -46,9 +47,15 @@ def write_survey(
 
 def _frame_rows(mapper: Mapper, fates: dict[str, Records]) -> Iterator[list[object]]:
     for side, records in fates.items():
-        for record in records:
+        alerts = [""] * len(records)
+        for _, alert in sorted(mapper.alerts.items()):
+            if alert.needs_redrive and alert.side in ("", side):
+                span = records["stamp_ns"].searchsorted([alert.start_ns, alert.stamp_ns])
+                for index in range(*span):
+                    alerts[index] = f"{alerts[index]}; {alert.kind}".lstrip("; ")
+        for record, raised in zip(records, alerts):
             stamp_ns, reason, row_index, window, face, *numbers = record.item()
-            cells: list[object] = [side, stamp_ns, REASONS[reason]]
+            cells: list[object] = [side, stamp_ns, raised, REASONS[reason]]
             if not reason:
                 mapped = mapper.rows[row_index]
                 cells += [

@@ -42,7 +42,7 @@ def replay(
     with new_folder(out, overwrite, SURVEY_FILES, inputs) as folder:
         (folder / "bag").mkdir()
         with BagWriter(folder / "bag") as results:
-            start_ns = next(reader.messages(topics.ALL)).stamp_ns
+            start_ns = next(reader.messages(topics.RECORDED)).stamp_ns
             results.write(encode.settings_message(settings, start_ns))
             run = _Run(reader, mapper, results, on_progress)
             perceiver = Perceiver(backend)

@@ -12,6 +12,7 @@ from vinescan.arrays import Records
 from vinescan.gnss.fix import iso_utc
 from vinescan.mapping.frames import REASONS
 from vinescan.mapping.mapper import MappedPass, Mapper
+from vinescan.mapping.redrive import Stretch, redrive_stretches
 from vinescan.mapping.windows import Window
 from vinescan.perception.observation import CORRUPT
 
@@ -43,6 +44,7 @@ def summarise_survey(
         "blocks": [_describe_block(mapper, name, members) for name, members in by_block.items()],
         "doubtful_passes": sum(bool(one_pass["doubt"]) for one_pass in passes),
         "passes": passes,
+        "redrive": [_describe_stretch(mapper, stretch) for stretch in redrive_stretches(mapper)],
         "vinescan": vinescan.__version__,
         "models": [{"scout": scout, "berry": berry} for scout, berry in sorted(mapper.networks)],
         "settings": mapper.settings.model_dump(exclude={"rows", "format", "simulated"}),
@@ -60,7 +62,7 @@ def _describe_block(mapper: Mapper, name: str, windows: list[Window]) -> dict[st
 
     lengths_m = [window.length_m for window in windows]
     areas_ha = [window.length_m * window.row_spacing_m / 10_000 for window in windows]
-    layout = mapper.passes[-1].layout
+    layout = mapper.layout
     given = [row.line.end_m for row in layout.rows if layout.are_given and row.block == name]
     yield_t_ha, area_m2_per_m = mean("yield_t_ha", areas_ha), mean("fruit_area_m2_per_m", lengths_m)
     return {
@@ -82,12 +84,28 @@ def _describe_block(mapper: Mapper, name: str, windows: list[Window]) -> dict[st
 
 def _describe_pass(mapper: Mapper, mapped: MappedPass) -> dict[str, Any]:
     assert mapped.alley
-    clock = mapper.first_clock_reading
     start_ns = int(mapped.source.track.stamp_ns[0])
     rows = [mapper.rows[sweep.row] for sweep in mapped.sweeps]
     return {
         "start_stamp_ns": start_ns,
-        "start_utc": iso_utc(start_ns + clock.utc_ns - clock.stamp_ns) if clock else None,
+        "start_utc": _utc(mapper, start_ns),
         "rows": [f"{row.row.block}:{row.row.name}" for row in rows if row.windows],
         "doubt": mapped.alley.doubt or None,
     }
+
+
+def _describe_stretch(mapper: Mapper, stretch: Stretch) -> dict[str, Any]:
+    assert mapper.plane
+    start, end = mapper.plane.to_degrees(stretch.points[[0, -1]]).round(7).tolist()
+    return {
+        "why": stretch.alert.text,
+        "start_utc": _utc(mapper, stretch.alert.start_ns),
+        "length_m": stretch.length_m,
+        "start_longitude_latitude": start,
+        "end_longitude_latitude": end,
+    }
+
+
+def _utc(mapper: Mapper, stamp_ns: int) -> str | None:
+    clock = mapper.first_clock_reading
+    return iso_utc(stamp_ns + clock.utc_ns - clock.stamp_ns) if clock else None

@@ -1,22 +1,31 @@
-"""Observations and fixes in, yield and closure windows out."""
+"""Observations and fixes in; windows, the map's markers and the vehicle's pose out."""
 
 from __future__ import annotations
 
+import itertools
 import time
-from typing import Any
+from typing import Any, Iterator
 
+import numpy as np
 from std_srvs.srv import Trigger
 
 from vinescan.bags import encode, topics
 from vinescan.bags.decode import decode
 from vinescan.bags.topics import Topic
+from vinescan.display.map_view import MapView
+from vinescan.display.transforms import mounts_message, pose_message
+from vinescan.health import OK, Status
+from vinescan.mapping.inputs import Position, PublishedWindow
 from vinescan.mapping.live import WindowFeed
 from vinescan.mapping.mapper import Mapper
+from vinescan.settings import Settings
 from vinescan_nodes.shell import SETTLE_SERVICE, Shell, run
 
 UPDATE_PERIOD_S = 0.5
-MAX_BUSY_SHARE = 0.2
+MAX_BUSY_SHARE = 0.1
 IDLE_S = 2.0
+RECALL_DELAY_S = 3.0  # until the recorder has flushed all that came before our subscriptions
+RECALL_PERIOD_S, RECALL_BATCH = 0.02, 500
 
 
 class MapperNode(Shell):
@@ -25,37 +34,81 @@ class MapperNode(Shell):
     def __init__(self) -> None:
         super().__init__("mapper")
         self._mapper = Mapper()
-        self._feed = WindowFeed(self._mapper)
+        self._feed, self._view = WindowFeed(self._mapper), MapView(self._mapper)
         self._received = self._settled = 0
-        self._next_update_s = 0.0
-        self.advertise([topics.YIELD, topics.CLOSURE])
+        self._next_update_s, self._update_ms = 0.0, 0
+        self._viewers: set[bytes] = set()
+        self._owes_whole_map, self._heading_rad = False, 0.0
+        self._history: Iterator[object] | None = None
+        self.advertise([topics.YIELD, topics.CLOSURE, topics.MARKERS, topics.TF, topics.TF_STATIC])
         self.subscribe(topics.MAPPER_INPUTS, self._on_input)
-        self.node.create_timer(UPDATE_PERIOD_S, self._on_timer)
+        self.every(UPDATE_PERIOD_S, self._on_timer)
         self.node.create_service(Trigger, SETTLE_SERVICE, self._on_settle)
+        self.report(self._statuses)
+        if self.night:
+            self._take(self.night.settings)
+            self._history = self.night.recorded_results()
+            self._recall_from_s = time.monotonic() + RECALL_DELAY_S
+            self._recall_timer = self.every(RECALL_PERIOD_S, self._recall)
 
     def close(self) -> None:
         self._settle()
 
+    def _recall(self) -> None:
+        """After a restart, read the night so far back in slices, between live messages."""
+        if self._history is None or time.monotonic() < self._recall_from_s:
+            return
+        items = list(itertools.islice(self._history, RECALL_BATCH))
+        for item in items:
+            if isinstance(item, PublishedWindow):
+                self._feed.inherit(item)
+            self._mapper.add(item)
+        if not items:
+            self._history = None
+            self._recall_timer.cancel()
+
     def _on_input(self, topic: Topic, data: bytes) -> None:
         self._received += 1
-        self._mapper.add(decode(topic, data))
+        self._take(decode(topic, data))
+
+    def _take(self, item: object) -> None:
+        mapper = self._mapper
+        mapper.add(item)
+        if isinstance(item, Settings):
+            self.publish(mounts_message(item.kit))
+        elif isinstance(item, Position) and mapper.plane and mapper.settings:
+            antenna = mapper.plane.to_metres(np.full(2, item.longitude), np.full(2, item.latitude))[
+                0
+            ]
+            self.publish(
+                pose_message(item.stamp_ns, antenna, self._heading_rad, mapper.settings.kit)
+            )
 
     def _on_timer(self) -> None:
         start_s = time.monotonic()
+        if self._history is not None or start_s < self._next_update_s:
+            return
         if start_s - self.last_message_s > IDLE_S:
             self._settle()
-        elif start_s >= self._next_update_s:
+        else:
             self._publish_news(settle=False)
-            # Late in a long night an update takes longer, so updates come less often.
-            self._next_update_s = start_s + (time.monotonic() - start_s) / MAX_BUSY_SHARE
+        self._draw()
+        # Late in a long night an update takes longer, so updates come less often.
+        busy_s = time.monotonic() - start_s
+        self._next_update_s, self._update_ms = (
+            start_s + busy_s / MAX_BUSY_SHARE,
+            round(1000 * busy_s),
+        )
 
     def _on_settle(self, _request: Any, response: Any) -> Any:
         self._settle()
+        self._draw()
         response.success, response.message = True, str(self._received)
         return response
 
     def _settle(self) -> None:
-        if self._settled < self._received:
+        """Half a night's data would give wrong windows, so nothing goes out while recalling."""
+        if self._settled < self._received and self._history is None:
             self._settled = self._received
             self._publish_news(settle=True)
             self.wait_for_delivery()
@@ -64,6 +117,27 @@ class MapperNode(Shell):
         for window in self._feed.news(settle):
             for message in encode.window_messages(window):
                 self.publish(message)
+        self._heading_rad = self._mapper.heading_rad()
+
+    def _draw(self) -> None:
+        readers = self.node.get_subscriptions_info_by_topic(topics.MARKERS.name)
+        viewers = {bytes(reader.endpoint_gid) for reader in readers}
+        if viewers:
+            for message in self._view.messages(self._feed.windows, self._owes_whole_map):
+                self.publish(message)
+        # At the next update, by when the newcomer will have been matched.
+        self._owes_whole_map, self._viewers = bool(viewers - self._viewers), viewers
+
+    def _statuses(self) -> list[Status]:
+        count, plane = len(self._feed.windows), self._mapper.plane
+        values: dict[str, object] = {
+            "windows": count,
+            "update_ms": self._update_ms,
+            "origin": plane and plane.origin,
+        }
+        values["sides_without_row"] = " ".join(self._mapper.sides_without_row())
+        message = f"{count} windows" if self._history is None else "reading the night back"
+        return [Status("mapper", OK, message, values)]
 
 
 def main() -> None:

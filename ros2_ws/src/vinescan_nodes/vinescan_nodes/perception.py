@@ -1,21 +1,30 @@
-"""Images in, observations out."""
+"""Images in, observations and previews out."""
 
 from __future__ import annotations
 
-import threading
-from concurrent.futures import Future, ThreadPoolExecutor
+import math
+import time
+from collections import deque
 
 from vinescan.bags import encode, topics
 from vinescan.bags.decode import decode
 from vinescan.bags.topics import Topic
-from vinescan.engines import Backend, usable_cores
+from vinescan.display.preview import preview_message
+from vinescan.engines import Backend
 from vinescan.errors import VinescanError
-from vinescan.perception.observation import Observation
+from vinescan.health import OK, WARN, RateMeter, Status
+from vinescan.kit.frame_queue import FrameQueue
 from vinescan.perception.perceiver import Frame, Perceiver
+from vinescan.settings import SIDES
 from vinescan_nodes.shell import Shell, run
+
+LIVE_QUEUE, REPLAY_QUEUE = 6, 60  # on the kit, a stale frame is better left to the office
+PREVIEW_PERIOD_S = 0.5
 
 
 class PerceptionNode(Shell):
+    drain_quiet_s = 0.2
+
     def __init__(self) -> None:
         super().__init__("perception")
         backend, known = self.parameter("backend", Backend.AUTO.value), [b.value for b in Backend]
@@ -24,31 +33,48 @@ class PerceptionNode(Shell):
         self._perceiver = Perceiver(Backend(backend))
         self._perceiver.warm_up()
         self.log.info(f"Networks run on {self._perceiver.backend.value}.")
-        self._pool = ThreadPoolExecutor(usable_cores())
-        # With every worker busy, frames wait in the subscription's bounded queue.
-        self._free_workers = threading.Semaphore(usable_cores() + 1)
-        self._failure: BaseException | None = None
-        self.advertise(topics.OBSERVATIONS)
+        self._queue = FrameQueue(
+            self._observe, LIVE_QUEUE if self.night else REPLAY_QUEUE, self.fail
+        )
+        self._rate, self._reported_drops = RateMeter(), 0
+        self._latencies_ms: deque[float] = deque(maxlen=100)
+        self._previewed_s = dict.fromkeys(SIDES, -math.inf)
+        self.advertise([*topics.OBSERVATIONS, *topics.PREVIEW.values()])
         self.subscribe(topics.IMAGES, self._on_image)
+        self.report(self._statuses)
 
     def close(self) -> None:
-        self._pool.shutdown()
+        self._queue.close()
         self.wait_for_delivery()
-        if self._failure:
-            raise self._failure
 
     def _on_image(self, topic: Topic, data: bytes) -> None:
         frame = decode(topic, data)
         assert isinstance(frame, Frame)
-        self._free_workers.acquire()
-        self._pool.submit(self._perceiver.observe, frame).add_done_callback(self._on_observed)
+        self._queue.submit(frame)
 
-    def _on_observed(self, future: Future[Observation]) -> None:
-        self._free_workers.release()
-        if failure := future.exception():
-            self._failure, self.is_stopping = failure, True
-        else:
-            self.publish(encode.observation_message(future.result()))
+    def _observe(self, frame: Frame) -> None:
+        seen = self._perceiver.observe(frame)
+        self.publish(encode.observation_message(seen))
+        self._rate.tick()
+        if self.night:
+            self._latencies_ms.append((self.night.clock.now_ns() - frame.stamp_ns) / 1e6)
+        is_due = time.monotonic() - self._previewed_s[frame.side] > PREVIEW_PERIOD_S
+        if is_due and self.publishers[topics.PREVIEW[frame.side]].get_subscription_count():
+            self._previewed_s[frame.side] = time.monotonic()
+            self.publish(preview_message(frame.jpeg, seen))
+
+    def _statuses(self) -> list[Status]:
+        dropped, before = self._queue.dropped, self._reported_drops
+        self._reported_drops = dropped
+        values = {
+            "backend": self._perceiver.backend.value,
+            "rate_hz": round(self._rate.hz, 1),
+            "dropped_frames": dropped,
+            "worst_latency_ms": round(max(self._latencies_ms.copy(), default=0)),
+        }
+        return [
+            Status("perception", WARN if dropped > before else OK, f"{dropped} dropped", values)
+        ]
 
 
 def main() -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import faulthandler
 import functools
 import importlib
 import logging
@@ -10,23 +11,30 @@ import signal
 import sys
 import threading
 import time
+import traceback
 from pathlib import Path
 from typing import Any, Callable, Iterable
 
 import rclpy
 from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.clock import Clock, ClockType
 from rclpy.duration import Duration
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
 
+from vinescan.bags import encode
 from vinescan.bags.cdr import Message
 from vinescan.bags.decode import DamagedMessageError
-from vinescan.bags.topics import Topic
+from vinescan.bags.topics import DIAGNOSTICS, Topic
 from vinescan.errors import VinescanError
+from vinescan.health import OK, Status
+from vinescan.kit.night import Night
 
 SETTLE_SERVICE = "/vinescan/mapper/settle"
 POLL_S = 0.1
+REPORT_PERIOD_S = 1.0
+HUNG_DEVICE_S = 20.0
 MAX_DRAIN_S = 3.0
 DESTROY_TIMEOUT_S = 2.0
 
@@ -34,7 +42,7 @@ DESTROY_TIMEOUT_S = 2.0
 class Shell:
     """Messages stay serialized: the core's codec is the only one, live and in replay."""
 
-    drain_quiet_s = 0.2  # longer downstream, so that each node outlasts those that feed it
+    drain_quiet_s = 0.0  # longer downstream, so that each node outlasts those that feed it
 
     def __init__(self, name: str) -> None:
         self.node = rclpy.create_node(name, namespace="vinescan", start_parameter_services=False)
@@ -44,6 +52,56 @@ class Shell:
         self.publishers: dict[Topic, Any] = {}
         self.is_stopping = False
         self.last_message_s = time.monotonic()
+        folder = self.path_parameter("night")
+        self.night = Night(folder) if folder else None
+        self._threads: list[threading.Thread] = []
+        self._failure: Exception | None = None
+
+    def kit_night(self) -> Night:
+        if self.night is None:
+            raise VinescanError("This node needs a night's folder: start it with kit.launch.py.")
+        return self.night
+
+    def every(self, period_s: float, callback: Callable[[], None]) -> Any:
+        """On the steady clock, which neither a paused /clock nor a stepped wall clock disturbs."""
+        return self.node.create_timer(
+            period_s, callback, clock=Clock(clock_type=ClockType.STEADY_TIME)
+        )
+
+    def report(self, statuses: Callable[[], list[Status]]) -> None:
+        """Publish them on /diagnostics once a second, and log each change of level."""
+        levels: dict[str, int] = {}
+
+        def publish() -> None:
+            current = statuses()
+            now_ns = self.night.clock.now_ns() if self.night else time.time_ns()
+            self.publish(encode.diagnostics_message(current, now_ns))
+            for status in current:
+                if status.level != levels.get(status.name, OK):
+                    self.log.warning(f"{status.name}: {status.message or 'ok'}")
+                levels[status.name] = status.level
+
+        self.advertise([DIAGNOSTICS])
+        self.every(REPORT_PERIOD_S, publish)
+
+    def drive(self, step: Callable[[], None], finish: Callable[[], None]) -> None:
+        """Call a device's blocking `step` on a thread of its own until the node stops."""
+
+        def loop() -> None:
+            try:
+                while not self.is_stopping:
+                    # A driver can deadlock holding the GIL. This still ends us, to be respawned.
+                    faulthandler.dump_traceback_later(HUNG_DEVICE_S, exit=True)
+                    step()
+                finish()
+            except Exception as error:  # noqa: BLE001 - raised again on the main thread
+                self.fail(error)
+
+        self._threads.append(threading.Thread(target=loop, daemon=True))
+        self._threads[-1].start()
+
+    def fail(self, error: Exception) -> None:
+        self._failure, self.is_stopping = error, True
 
     def parameter(self, name: str, default: object = "") -> str:
         """As text, because launch files and command lines guess types from how a value looks."""
@@ -75,7 +133,8 @@ class Shell:
 
     def subscribe(self, topics: Iterable[Topic], callback: Callable[[Topic, bytes], None]) -> None:
         def deliver(topic: Topic, data: bytes) -> None:
-            self.last_message_s = time.monotonic()
+            if topic != DIAGNOSTICS:  # which never falls quiet
+                self.last_message_s = time.monotonic()
             try:
                 callback(topic, data)
             except DamagedMessageError as error:
@@ -101,8 +160,12 @@ class Shell:
         """Serve callbacks until asked to stop, then take what is still on its way."""
         self.log.info("Ready.")
         self.spin_until(lambda: False)
+        if self._failure:
+            raise self._failure
+        for thread in self._threads:
+            thread.join(DESTROY_TIMEOUT_S)
         asked_s = time.monotonic()
-        while (now_s := time.monotonic()) < asked_s + MAX_DRAIN_S:
+        while (now_s := time.monotonic()) < asked_s + MAX_DRAIN_S and self.drain_quiet_s:
             if now_s > max(self.last_message_s, asked_s) + self.drain_quiet_s:
                 break
             self.executor.spin_once(timeout_sec=POLL_S)
@@ -145,6 +208,9 @@ def run(make_shell: Callable[[], Shell]) -> None:
             shells[0].close()
     except (VinescanError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
+        status = 1
+    except Exception:  # noqa: BLE001 - a normal exit could hang on a stuck driver's threads
+        traceback.print_exc()
         status = 1
     # Fast DDS can spin for ever in destroy_node when nodes exit together.
     for shell in shells:

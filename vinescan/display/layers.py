@@ -1,0 +1,64 @@
+"""How windows are coloured, on every map."""
+
+from __future__ import annotations
+
+import bisect
+from collections import defaultdict
+from typing import NamedTuple
+
+from vinescan.mapping.windows import Window
+
+# Five steps of viridis, which reads the same with any colour vision and in grey print.
+COLOURS = ("#440154", "#3b528b", "#21918c", "#5ec962", "#fde725")
+UNMEASURED_COLOUR = "#c4c4c4"
+RELATIVE_STEPS = (0.7, 0.9, 1.1, 1.3)
+CLOSURE_STEPS_PCT = (60, 70, 80, 90)
+
+
+class Layer(NamedTuple):
+    title: str
+    unit: str
+    values: list[float | None]
+    steps: list[float]
+    decimals: int
+
+    def colour(self, value: float | None) -> str:
+        return UNMEASURED_COLOUR if value is None else COLOURS[bisect.bisect(self.steps, value)]
+
+    def text(self, value: float | None) -> str:
+        return "not measured" if value is None else f"{value:.{self.decimals}f}{self.unit}"
+
+    def legend(self) -> list[tuple[str, str]]:
+        steps = [f"{step:.{self.decimals}f}" for step in self.steps]
+        between = [f"{low} to {high}" for low, high in zip(steps, steps[1:])]
+        labels = [f"under {steps[0]}", *between, f"over {steps[-1]}"]
+        entries = [(colour, label + self.unit) for colour, label in zip(COLOURS, labels)]
+        return entries + [(UNMEASURED_COLOUR, "not measured")] * (None in self.values)
+
+
+def fruit_layer(windows: list[Window]) -> Layer:
+    """Yield, or without a calibration, visible fruit against the mean of its block."""
+    if windows and windows[0].weight_at:
+        yields = [window.yield_t_ha for window in windows]
+        mean_t_ha = sum(value or 0 for value in yields) / len(yields)
+        steps = [mean_t_ha * step for step in RELATIVE_STEPS]
+        return Layer(f"Yield (weight at {windows[0].weight_at})", " t/ha", yields, steps, 1)
+    areas_m2: dict[str, float] = defaultdict(float)
+    lengths_m: dict[str, float] = defaultdict(float)
+    for window in windows:
+        areas_m2[window.block] += (window.fruit_area_m2_per_m or 0) * window.length_m
+        lengths_m[window.block] += window.length_m
+    means = {block: area_m2 / lengths_m[block] for block, area_m2 in areas_m2.items() if area_m2}
+    shares = [
+        100 * (window.fruit_area_m2_per_m or 0) / means[window.block]
+        if window.block in means
+        else None
+        for window in windows
+    ]
+    steps = [100 * step for step in RELATIVE_STEPS]
+    return Layer("Visible fruit, against the block's mean", "%", shares, steps, 0)
+
+
+def closure_layer(windows: list[Window]) -> Layer:
+    closures = [window.closure_pct for window in windows]
+    return Layer("Cluster closure", "%", closures, list(CLOSURE_STEPS_PCT), 0)

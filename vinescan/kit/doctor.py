@@ -1,0 +1,190 @@
+"""Checks of the whole kit before a drive. Each failure says how to mend it."""
+
+from __future__ import annotations
+
+import datetime
+import platform
+import tempfile
+import time
+from pathlib import Path
+from typing import Callable, Iterator
+
+from vinescan.bags import topics
+from vinescan.bags.cdr import Message
+from vinescan.bags.decode import decode
+from vinescan.engines import Backend
+from vinescan.errors import DeviceError, VinescanError
+from vinescan.health import ERROR, OK, WARN, Status
+from vinescan.kit import recorder
+from vinescan.kit.camera import CameraRunner, Source
+from vinescan.kit.clock import KitClock
+from vinescan.kit.night import check_drivable
+from vinescan.kit.receiver import Receiver
+from vinescan.kit.sources import open_realsense
+from vinescan.kit.switches import HeaderPins, switch_all_off
+from vinescan.kit.watch import temperature_status
+from vinescan.parallel import ordered_map
+from vinescan.perception.images import encode_jpeg
+from vinescan.perception.perceiver import Frame, Perceiver
+from vinescan.settings import SIDES, Kit, Settings
+from vinescan.settings.devices import FRAME_RATE_HZ
+from vinescan.survey.options import Options
+
+LISTEN_S, CAMERA_PATIENCE_S = 3.0, 20.0
+NIGHT_H = 5
+USUAL_BYTES_PER_PIXEL = 0.15
+
+
+def examine(
+    options: Options,
+    speed_m_s: float = 3.3,
+    backend: Backend = Backend.AUTO,
+    open_source: Callable[[str, Kit, KitClock], Source] = open_realsense,
+) -> Iterator[Status]:
+    try:
+        settings = options.applied_to(Settings())
+    except VinescanError as error:
+        yield Status("settings", ERROR, str(error))
+        return
+    try:
+        check_drivable(settings)
+        yield Status("settings", OK, "complete")
+    except VinescanError as error:
+        yield Status("settings", ERROR, str(error))
+    kit, clock = settings.kit, KitClock.from_wall_clock()
+    frames: list[Frame] = []
+    for side in SIDES:
+        yield from _camera(side, kit, speed_m_s, lambda s: open_source(s, kit, clock), frames)
+    yield from _perception(settings, backend, frames)
+    if kit.gnss.port or kit.gnss.host:
+        yield from _gnss(kit, clock)
+    yield _lights(kit)
+    yield _disk(kit)
+    temperature = temperature_status()
+    yield temperature._replace(message=temperature.message or "this computer has no sensor")
+    if datetime.date.today().year < 2020:
+        yield Status("clock", OK, "not set, which does no harm: surveys take their date from GNSS")
+
+
+def _camera(
+    side: str, kit: Kit, speed_m_s: float, open_source: Callable[[str], Source], frames: list[Frame]
+) -> Iterator[Status]:
+    name, camera = f"{side} camera", kit.camera(side)
+    if not camera.serial:
+        advice = f"Not set. Give cameras.{side}.serial; any number will list those connected."
+        unchecked = f"Not checked: another driver sends it on {camera.topic}."
+        yield Status(name, WARN, unchecked if camera.topic else advice)
+        return
+    messages: list[Message] = []
+    try:
+        runner = CameraRunner(side, open_source(side), kit, messages.append)
+    except VinescanError as error:
+        yield Status(name, ERROR, str(error))
+        return
+    runner.speed_m_s, start_s = speed_m_s, time.monotonic()
+    while time.monotonic() - start_s < (LISTEN_S if messages else CAMERA_PATIENCE_S):
+        runner.step()
+        if "not connected" in runner.statuses()[0].message:
+            break
+    status, blur = runner.statuses()
+    runner.close()
+    yield status
+    if messages:
+        yield blur._replace(
+            message=blur.message or f"{blur.values['blur_px']} px at {speed_m_s} m/s"
+        )
+        last = decode(
+            topics.IMAGE[side], [m for m in messages if m.topic in topics.IMAGES][-1].data
+        )
+        assert isinstance(last, Frame)
+        frames.append(last)
+
+
+def _perception(settings: Settings, backend: Backend, frames: list[Frame]) -> Iterator[Status]:
+    try:
+        perceiver = Perceiver(backend)
+        perceiver.warm_up()  # on a Jetson this builds the engines, so that the drive need not
+    except VinescanError as error:
+        yield Status("perception", ERROR, str(error))
+        return
+    for seen in map(perceiver.observe, frames):
+        fault = (
+            f"The picture is unusable ({seen.unusable_reason}). Check lens, lights and exposure."
+        )
+        upright = seen.height_px > seen.width_px
+        if seen.unusable_reason or not upright:
+            yield Status(
+                f"{seen.side} view",
+                WARN,
+                fault if upright else "The picture is wider than tall. Check rotation_deg.",
+            )
+    calibration = settings.calibration
+    if calibration and calibration.scout not in (None, perceiver.scout.identity):
+        yield Status(
+            "calibration", ERROR, f"It was fitted with {calibration.scout}. Calibrate again."
+        )
+    workload = [_simulated_frame(settings.kit)] * 30
+    start_s = time.perf_counter()
+    list(ordered_map(perceiver.observe, workload))
+    rate_hz, needed_hz = len(workload) / (time.perf_counter() - start_s), 2 * FRAME_RATE_HZ
+    level, message = OK, f"{rate_hz:.0f} frames/s on {perceiver.backend.value}"
+    if platform.machine() == "aarch64" and perceiver.backend is not Backend.TENSORRT:
+        level, message = WARN, f"{message}. On a Jetson, install pycuda to use the GPU."
+    elif rate_hz < needed_hz:
+        level, message = WARN, f"{message}, under the {needed_hz} needed. Raise the power mode."
+    yield Status("perception", level, message)
+
+
+def _simulated_frame(kit: Kit) -> Frame:
+    """A full workload, whatever the parked cameras happen to see."""
+    from vinescan.simulation.drive import View
+    from vinescan.simulation.render import Renderer
+    from vinescan.simulation.scenario import Scenario
+    from vinescan.simulation.vineyard import Vineyard
+
+    scenario = Scenario.model_validate({"image_width_px": kit.capture.size_px[1]})
+    rgb = Renderer(Vineyard(scenario)).render(View("left", 0, 1, 1, 10.0, 1.1, 0.0, 0.0))
+    return Frame("left", 0, encode_jpeg(rgb))
+
+
+def _gnss(kit: Kit, clock: KitClock) -> list[Status]:
+    receiver, start_s = Receiver(kit.gnss, clock, lambda _: None), time.monotonic()
+    while time.monotonic() - start_s < LISTEN_S:
+        receiver.step()
+    receiver.close()
+    return receiver.statuses()
+
+
+def _lights(kit: Kit) -> Status:
+    lights = kit.lights
+    if not lights.outputs:
+        return Status("lights", WARN, "Not set, so they must be switched by hand.")
+    try:
+        switch_all_off(lights)
+        if lights.keep_alive_pin:
+            HeaderPins().set({lights.keep_alive_pin: False})
+    except DeviceError as error:
+        return Status("lights", ERROR, str(error))
+    return Status("lights", OK, f"{lights.driver} opened, and switched off")
+
+
+def _disk(kit: Kit) -> Status:
+    recording = kit.recording
+    folder = Path(recording.folder).expanduser()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryFile(dir=folder):
+            spare_bytes = recorder.free_bytes(folder) - recording.reserve_gb * recorder.GIGABYTE
+    except OSError as error:
+        return Status(
+            "disk", ERROR, f"Cannot write in {folder}: {error.strerror}. Set recording.folder."
+        )
+    width_px, height_px = kit.capture.size_px
+    frame_bytes = (
+        width_px * height_px * USUAL_BYTES_PER_PIXEL * (recording.mode != "results") + 3000
+    )
+    frame_bytes += 400_000 * kit.capture.depth
+    hours = max(spare_bytes, 0) / (frame_bytes * 2 * FRAME_RATE_HZ * 3600)
+    level = OK if hours >= NIGHT_H else WARN if hours > 0.1 else ERROR
+    advice = ". Free some space, or change recording.folder or recording.mode." * (level > OK)
+    return Status("disk", level, f"room for about {hours:.1f} h in {folder}{advice}")

@@ -1,0 +1,79 @@
+"""Everything besides frames and fixes that decides a survey's numbers."""
+
+from typing import List, Literal, Optional, Tuple
+
+from pydantic import Field
+
+from vinescan.settings.devices import Camera, Cameras, Capture, Gnss, Lights, Mount, Recording
+from vinescan.settings.parsing import Strict, read_yaml, validate
+
+__all__ = [
+    "SIDES",
+    "Calibration",
+    "Camera",
+    "Cameras",
+    "Kit",
+    "Mount",
+    "RowLine",
+    "Settings",
+    "Strict",
+    "read_yaml",
+    "validate",
+]
+
+SIDES = ("left", "right")
+
+
+class Kit(Strict):
+    format: Literal[1] = 1
+    row_spacing_m: Optional[float] = Field(None, ge=0.8, le=8)
+    window_length_m: float = Field(5.0, ge=1, le=100)
+    fruit_zone_half_width_m: float = Field(0.15, ge=0, le=2)
+    antenna: Mount = Mount()
+    cameras: Cameras = Cameras()
+    capture: Capture = Capture()
+    gnss: Gnss = Gnss()
+    lights: Lights = Lights()
+    recording: Recording = Recording()
+
+    @property
+    def fitted_sides(self) -> List[str]:
+        """The sides that have a camera on the tractor."""
+        return [side for side in SIDES if self.camera(side).serial or self.camera(side).topic]
+
+    def camera(self, side: str) -> Camera:
+        return self.cameras.left if side == "left" else self.cameras.right
+
+    def range_m(self, side: str, row_spacing_m: float) -> float:
+        """From a camera to the face of the fruit zone, with the vehicle in mid-alley."""
+        outward_m = self.camera(side).left_m * (1 if side == "left" else -1)
+        return row_spacing_m / 2 - outward_m - self.fruit_zone_half_width_m
+
+
+class Calibration(Strict):
+    format: Literal[1] = 1
+    kg_per_m2: float = Field(gt=0)
+    weight_at: Literal["survey", "harvest"]
+    range_pct: Optional[float] = Field(None, gt=0, le=100)
+    scout: Optional[str] = None
+    source: str = ""
+
+    def yield_t_ha(self, fruit_area_m2_per_m: float, row_spacing_m: float) -> float:
+        return self.kg_per_m2 * fruit_area_m2_per_m / row_spacing_m * 10  # kg/m² to t/ha
+
+
+class RowLine(Strict):
+    block: str
+    row: str
+    longitude_latitude: List[Tuple[float, float]]
+    row_spacing_m: Optional[float] = Field(None, ge=0.8, le=8)
+
+
+class Settings(Strict):
+    """What a bag carries so that it replays alone. `format` versions the whole bag."""
+
+    format: Literal[1] = 1
+    simulated: bool = False
+    kit: Kit = Kit()
+    rows: List[RowLine] = Field(default_factory=list)
+    calibration: Optional[Calibration] = None
