@@ -5,6 +5,7 @@ import sys
 import pytest
 from hypothesis import settings
 
+from tests.support.devices import Terminal
 from tests.support.environments import ROOT
 from tests.support.needs import require
 from vinescan.simulation.scenario import Scenario
@@ -62,3 +63,17 @@ def unrendered(tmp_path_factory):
     folder = tmp_path_factory.mktemp("unrendered") / "simulation"
     simulate(Scenario(seed=12, rows=3, gnss="rtk"), folder, render=False)
     return folder
+
+
+@pytest.fixture(scope="session")
+def rs():
+    try:
+        import pyrealsense2
+    except ImportError:
+        require(False, "pyrealsense2, with Debian's libusb-1.0-0")
+    return pyrealsense2
+
+
+@pytest.fixture
+def terminal(tmp_path):
+    return Terminal(tmp_path / "tty")

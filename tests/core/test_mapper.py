@@ -181,9 +181,12 @@ def test_sbas_drift_moves_the_total_under_3_percent(lines):
     assert fruit_area_m2(windows) == pytest.approx(fruit_area_m2(plain_windows(lines)), rel=0.03)
 
 
-@pytest.mark.parametrize(("error_m", "is_doubtful"), [(0.1, False), (1.3, True)])
-def test_a_pass_near_the_row_is_doubtful(error_m, is_doubtful):
-    driven = drive(alleys=(2,))
+@pytest.mark.parametrize(
+    ("alley", "error_m", "rows", "is_doubtful"),
+    [(2, 0.1, "23", False), (2, 1.3, "23", True), (0, 1.8, "1", True), (0, -1.8, "1", True)],
+)
+def test_a_pass_far_from_mid_alley_is_doubtful(alley, error_m, rows, is_doubtful):
+    driven = drive(alleys=(alley,))
     plane, across = driven.scenario.plane, 1j * np.exp(1j * np.radians(90 - 203))
 
     def shifted(item):
@@ -193,7 +196,7 @@ def test_a_pass_near_the_row_is_doubtful(error_m, is_doubtful):
         return Position(item.stamp_ns, *plane.to_degrees(points)[0], 0.75)
 
     mapper = mapped(map(shifted, mapper_inputs(driven, True)))
-    assert {window.row for window in mapper.windows()} == {"2", "3"}
+    assert {window.row for window in mapper.windows()} == set(rows)
     assert [bool(one_pass.alley.doubt) for one_pass in mapper.passes] == [is_doubtful]
 
 

@@ -73,7 +73,7 @@ def test_a_crop_centres_its_box_even_at_the_edge(left, top, width, height):
     assert np.all(np.abs([columns.mean() - 63.5, rows.mean() - 95.5]) <= crop.scale / 2 + 1)
 
 
-@pytest.mark.parametrize(("level", "reason"), [(3, "too_dark"), (255, "glare")])
+@pytest.mark.parametrize(("level", "reason"), [(3, "too_dark"), (255, "glare"), (120, "haze")])
 def test_a_blank_frame_is_unusable_rather_than_fruitless(perceiver, level, reason):
     jpeg = encode_jpeg(np.full((1280, 720, 3), level, np.uint8))
     assert perceiver.observe(Frame("left", 1, jpeg)).unusable_reason == reason

@@ -102,6 +102,15 @@ def test_rows_far_from_the_drive_give_an_empty_map_that_says_why(unrendered, tmp
     )
 
 
+def test_rows_with_latitude_first_are_refused_at_once(unrendered, tmp_path):
+    line = {"type": "LineString", "coordinates": [[37.5, -60.5], [37.501, -60.5]]}
+    (tmp_path / "swapped.geojson").write_text(json.dumps(line))
+    options, done = Options(blocks=tmp_path / "swapped.geojson"), []
+    with pytest.raises(VinescanError, match="longitude first"):
+        replay(unrendered / "bag", tmp_path / "survey", options, on_progress=done.append)
+    assert len(done) < 100
+
+
 def test_an_output_is_replaced_only_when_asked_and_only_if_it_is_ours(
     vinescan, unrendered, tmp_path
 ):

@@ -1,6 +1,5 @@
 """The nodes as colcon installs them, as separate processes on real rclpy."""
 
-
 from tests.support.environments import ROOT, ROS_INSTALL, ROS_VENV, run_graph
 from tests.support.results import CLOSURE_FIELDS, YIELD_FIELDS, final_values, read_topic
 from tests.support.row_drive import write_row_drive

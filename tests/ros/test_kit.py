@@ -38,8 +38,9 @@ EVENTS = sorted(
         (83.5, "set_lights", "top on"),
         (85, "note_relay", "on request"),
         (85.5, "set_lights", "both on"),
+        (90, "hang", "left_camera"),  # its stop will never return
         (100, "view", ""),
-        (108, "end", ""),
+        (106, "end", ""),
         *((time_s, "kill", name) for name, time_s in KILLS_S.items()),
         *((time_s, "unplug", name) for name, time_s in UNPLUGS_S.items()),
         *((time_s + UNPLUGGED_S, "plug", name) for name, time_s in UNPLUGS_S.items()),

@@ -86,6 +86,9 @@ class Run:
     def plug(self, device):
         (self.devices / f"unplug_{device}").unlink()
 
+    def hang(self, device):
+        (self.devices / f"hang_{device}").touch()
+
     def kill(self, name):
         self.processes[name].kill()
 

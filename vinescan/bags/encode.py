@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
 from typing import Iterable
 
@@ -155,8 +156,8 @@ def window_messages(window: Window) -> list[Message]:
     }
     messages = []
     for topic in (topics.YIELD, topics.CLOSURE):
-        _, definitions = typestore().fielddefs[topic.type]
-        fields = {name: values[name] for name, _ in definitions if name != "header"}
+        names = (field.name for field in dataclasses.fields(typestore().types[topic.type]))
+        fields = {name: values[name] for name in names if name in values}
         messages.append(stamped(topic, window.stamp_ns, "map", **fields))
     return messages
 

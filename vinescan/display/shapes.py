@@ -76,7 +76,8 @@ def lines(key: tuple[str, int], kind: int, points: Points, width_m: float, **loo
 
 def label(key: tuple[str, int], text: str, place: complex, size_m: float, **look: Any) -> Any:
     """Text that keeps its place on the screen. Empty text is a deletion."""
-    action, size = ADD if text else DELETE, (0.0, 0.0, size_m)
+    action = ADD if text else DELETE
+    size = (0.35 * size_m, 0.0, size_m)  # rviz2 takes x as the width of a space
     return marker(key, TEXT, VIEW_FRAME, place, 6.0, size, text=text, action=action, **look)
 
 

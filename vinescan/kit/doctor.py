@@ -23,6 +23,7 @@ from vinescan.kit.receiver import Receiver
 from vinescan.kit.sources import open_realsense
 from vinescan.kit.switches import HeaderPins, switch_all_off
 from vinescan.kit.watch import temperature_status
+from vinescan.mapping.mapper import Mapper
 from vinescan.parallel import ordered_map
 from vinescan.perception.images import encode_jpeg
 from vinescan.perception.perceiver import Frame, Perceiver
@@ -55,9 +56,9 @@ def examine(
     frames: list[Frame] = []
     for side in SIDES:
         yield from _camera(side, kit, speed_m_s, lambda s: open_source(s, kit, clock), frames)
-    yield from _perception(settings, backend, frames)
+    yield from _perception(kit, backend, frames)
     if kit.gnss.port or kit.gnss.host:
-        yield from _gnss(kit, clock)
+        yield from _gnss(settings, clock)
     yield _lights(kit)
     yield _disk(kit)
     temperature = temperature_status()
@@ -100,7 +101,7 @@ def _camera(
         frames.append(last)
 
 
-def _perception(settings: Settings, backend: Backend, frames: list[Frame]) -> Iterator[Status]:
+def _perception(kit: Kit, backend: Backend, frames: list[Frame]) -> Iterator[Status]:
     try:
         perceiver = Perceiver(backend)
         perceiver.warm_up()  # on a Jetson this builds the engines, so that the drive need not
@@ -118,12 +119,7 @@ def _perception(settings: Settings, backend: Backend, frames: list[Frame]) -> It
                 WARN,
                 fault if upright else "The picture is wider than tall. Check rotation_deg.",
             )
-    calibration = settings.calibration
-    if calibration and calibration.scout not in (None, perceiver.scout.identity):
-        yield Status(
-            "calibration", ERROR, f"It was fitted with {calibration.scout}. Calibrate again."
-        )
-    workload = [_simulated_frame(settings.kit)] * 30
+    workload = [_simulated_frame(kit)] * 30
     start_s = time.perf_counter()
     list(ordered_map(perceiver.observe, workload))
     rate_hz, needed_hz = len(workload) / (time.perf_counter() - start_s), 2 * FRAME_RATE_HZ
@@ -147,12 +143,20 @@ def _simulated_frame(kit: Kit) -> Frame:
     return Frame("left", 0, encode_jpeg(rgb))
 
 
-def _gnss(kit: Kit, clock: KitClock) -> list[Status]:
-    receiver, start_s = Receiver(kit.gnss, clock, lambda _: None), time.monotonic()
+def _gnss(settings: Settings, clock: KitClock) -> Iterator[Status]:
+    messages: list[Message] = []
+    receiver, start_s = Receiver(settings.kit.gnss, clock, messages.append), time.monotonic()
     while time.monotonic() - start_s < LISTEN_S:
         receiver.step()
+    yield from receiver.statuses()
     receiver.close()
-    return receiver.statuses()
+    if settings.rows:
+        mapper = Mapper()
+        try:
+            for item in (settings, *(decode(message.topic, message.data) for message in messages)):
+                mapper.add(item)
+        except VinescanError as error:
+            yield Status("rows", ERROR, str(error))
 
 
 def _lights(kit: Kit) -> Status:

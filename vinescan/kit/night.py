@@ -15,6 +15,7 @@ from vinescan.kit.clock import KitClock
 from vinescan.kit.recorder import Bags
 from vinescan.mapping.mapper import Mapper
 from vinescan.outputs import write_atomically
+from vinescan.perception.network import MODELS_FOLDER, identity_of
 from vinescan.settings import Kit, Settings, validate
 
 NIGHT_FILE = "night.json"
@@ -57,7 +58,9 @@ class Night:
 
 def check_drivable(settings: Settings) -> None:
     Mapper().add(settings)
-    kit = settings.kit
+    kit, calibration = settings.kit, settings.calibration
+    if calibration:
+        calibration.check_fits(identity_of(MODELS_FOLDER / "scout.onnx"))
     if not kit.fitted_sides:
         raise VinescanError("No camera is set. Give cameras.left.serial and cameras.right.serial.")
     if not (kit.gnss.port or kit.gnss.host):

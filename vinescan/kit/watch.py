@@ -45,7 +45,7 @@ class Watch:
         self._statuses = {name: Status(name, OK, "") for name in names}
         self._heard_ns = dict.fromkeys(names, now_ns)
         self._well_ns = dict.fromkeys(names, now_ns)
-        self._views: dict[str, deque[tuple[int, str]]] = {side: deque(maxlen=200) for side in SIDES}
+        self._views: dict[str, deque[tuple[int, str]]] = {side: deque(maxlen=400) for side in SIDES}
         self._velocities: deque[Velocity] = deque(maxlen=200)
         self._active: dict[str, Alert] = {}
 
@@ -56,6 +56,8 @@ class Watch:
                 self._well_ns[item.name] = now_ns
         elif isinstance(item, Observation):
             self._views[item.side].append((item.stamp_ns, item.unusable_reason))
+            if item.side in str(self._statuses["mapper"].values.get("sides_without_row")):
+                self._views[item.side].clear()
         elif isinstance(item, Velocity):
             self._velocities.append(item)
 
@@ -99,9 +101,8 @@ class Watch:
             elif status.level >= ERROR and now_ns - self._well_ns[name] >= SUSTAINED_NS:
                 faults[name] = Fault(status.message, since_ns)
         since_ns = now_ns - BLIND_NS
-        without_row = str(self._statuses["mapper"].values.get("sides_without_row", ""))
         for side in SIDES if self._drives_straight(since_ns) else ():
-            if side in without_row:
+            if not self._views[side] or self._views[side][0][0] > since_ns:
                 continue
             reasons = Counter(
                 reason for stamp_ns, reason in self._views[side] if stamp_ns > since_ns

@@ -21,6 +21,7 @@ PARALLEL_COSINE = math.cos(math.radians(25))
 BLOCK_REACH_ROWS = 30
 DRIFT_TIME_S = 120.0
 MAX_DRIFT_MEMORY = 0.75
+MAX_ERROR_SIGMAS = 3.0
 DOUBTFUL_ODDS = 100.0
 MAX_OFF_CENTRE_M = 0.35
 
@@ -56,7 +57,9 @@ class Path(NamedTuple):
     is_exact: Floats
 
 
-def choose_alley(layout: Layout, one_pass: Pass, kit: Kit) -> tuple[Layout, Alley | None]:
+def choose_alley(
+    layout: Layout, one_pass: Pass, sees_fruit: dict[str, bool], kit: Kit
+) -> tuple[Layout, Alley | None]:
     if one_pass.is_headland and not layout.are_given:
         return layout, None
     path = _centre_path(one_pass, kit)
@@ -64,7 +67,7 @@ def choose_alley(layout: Layout, one_pass: Pass, kit: Kit) -> tuple[Layout, Alle
     alley = Alley({side: [] for side in SIDES}, kit.row_spacing_m or math.nan)
     shift_m = 0.0
     if neighbours:
-        layout, alley, shift_m = _fit_between(layout, one_pass, path, neighbours)
+        layout, alley, shift_m = _fit_between(layout, one_pass, path, neighbours, sees_fruit)
     if not layout.are_given:
         layout = _lay_rows(layout, alley, path, neighbours, shift_m)
     return layout, alley if any(alley.faced_rows.values()) else None
@@ -100,7 +103,11 @@ def _parallel_rows(rows: tuple[Row, ...], path: Path) -> list[Neighbour]:
 
 
 def _fit_between(
-    layout: Layout, one_pass: Pass, path: Path, neighbours: list[Neighbour]
+    layout: Layout,
+    one_pass: Pass,
+    path: Path,
+    neighbours: list[Neighbour],
+    sees_fruit: dict[str, bool],
 ) -> tuple[Layout, Alley, float]:
     """Also returns how far left the pass must move to lie in the middle of its alley."""
     track, normal = one_pass.track, path.normals[len(path.normals) // 2]
@@ -121,11 +128,16 @@ def _fit_between(
     surprise_m = (nearest.left_m - expected_m) % width_m - width_m / 2
     shift_m = expected_m + surprise_m
 
-    faced: dict[str, list[Neighbour]] = {}
-    for side, outward in OUTWARD.items():
-        misses = [(abs(outward * (n.left_m - shift_m) - width_m / 2), n) for n in neighbours]
-        misses.sort(key=lambda miss: miss[0])
-        faced[side] = [neighbour for miss_m, neighbour in misses if miss_m < width_m / 2]
+    faced = _faced(neighbours, shift_m, width_m)
+    next_shift_m = shift_m - math.copysign(width_m, shift_m)
+    if layout.are_given and abs(next_shift_m) < MAX_ERROR_SIGMAS * sigma_m:
+        # At the edge of a block, which camera sees fruit tells the alleys apart better than SBAS.
+        next_faced = _faced(neighbours, next_shift_m, width_m)
+        now, then = (
+            sum(bool(rows[s]) == sees_fruit[s] for s in SIDES) for rows in (faced, next_faced)
+        )
+        if then > now:
+            faced, shift_m = next_faced, next_shift_m
     line_error_m = 0.0
     if faced["left"] and faced["right"]:
         left_m, right_m = faced["left"][0].left_m, faced["right"][0].left_m
@@ -143,6 +155,18 @@ def _fit_between(
     indices = {side: [neighbour.row for neighbour in faced[side]] for side in SIDES}
     layout = layout._replace(drift=complex(shift_m * normal), drift_stamp_ns=stamp_ns)
     return layout, Alley(indices, width_m, line_error_m, doubt), shift_m
+
+
+def _faced(
+    neighbours: list[Neighbour], shift_m: float, width_m: float
+) -> dict[str, list[Neighbour]]:
+    """The rows within reach of each camera once the pass is shifted, likeliest first."""
+    faced = {}
+    for side, outward in OUTWARD.items():
+        misses = [(abs(outward * (n.left_m - shift_m) - width_m / 2), n) for n in neighbours]
+        misses.sort(key=lambda miss: miss[0])
+        faced[side] = [neighbour for miss_m, neighbour in misses if miss_m < width_m / 2]
+    return faced
 
 
 def _lay_rows(

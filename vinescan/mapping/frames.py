@@ -29,6 +29,7 @@ REASONS = (
     OFF_ROW,
 )
 MIN_RANGE_M = 0.2
+MIN_FRUIT_SHARE = 0.2
 
 FRAME = np.dtype(
     [
@@ -92,6 +93,11 @@ def summarise(observation: Observation) -> tuple[Any, ...]:
     )
 
 
+def mostly_fruit(frames: Records) -> bool:
+    """Whether a camera faced vines, rather than the odd false detection."""
+    return bool(np.count_nonzero(frames["clusters"]) > MIN_FRUIT_SHARE * len(frames))
+
+
 def place_frames(
     side: str,
     frames: Records,
@@ -121,7 +127,9 @@ def place_frames(
             kit.range_m(side, alley.width_m),
         )
         station_m = seen.station_m - outward * range_m * bearing.imag
-        on_row = row.line.contains(station_m) & (range_m >= MIN_RANGE_M)
+        # A laid row ends where the antenna did, and the camera may be ahead of it or behind.
+        reach_m = 0 if row.number is None else abs(lever.real) + 0.5
+        on_row = row.line.contains(station_m, reach_m) & (range_m >= MIN_RANGE_M)
         on_row &= direction * bearing.real > np.cos(np.radians(30))
         chosen = chosen[on_row]
         if len(chosen):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
-from vinescan.arrays import Floats, Points
+from vinescan.arrays import Flags, Floats, Points
 
 NODE_SPACING_M = 1.0
 SMOOTHING_M = 8.0  # irons out weave, and still follows a row of 30 m radius
@@ -45,8 +45,8 @@ class Line:
         points: Points = self.points[segments] + along_m * self._tangents[segments]
         return points
 
-    def contains(self, station_m: Floats) -> Floats:
-        return (station_m >= self.start_m) & (station_m <= self.end_m)
+    def contains(self, station_m: Floats, margin_m: float = 0.0) -> Flags:
+        return (station_m >= self.start_m - margin_m) & (station_m <= self.end_m + margin_m)
 
 
 def smooth_path(points: Points, progress_m: Floats) -> tuple[Points, Floats]:

@@ -12,7 +12,7 @@ from vinescan.errors import VinescanError
 from vinescan.geodesy import LocalPlane
 from vinescan.health import Alert
 from vinescan.mapping.alleys import Alley, Layout, choose_alley
-from vinescan.mapping.frames import FRAME, MIN_RANGE_M, Sweep, place_frames, summarise
+from vinescan.mapping.frames import FRAME, MIN_RANGE_M, Sweep, mostly_fruit, place_frames, summarise
 from vinescan.mapping.inputs import CameraInfo, ClockReading, Position, Velocity
 from vinescan.mapping.passes import Pass, find_passes
 from vinescan.mapping.rows import Row, given_rows
@@ -22,6 +22,9 @@ from vinescan.mapping.windows import Division, Window, divide_row, measure_windo
 from vinescan.optics import Intrinsics
 from vinescan.perception.observation import Observation
 from vinescan.settings import SIDES, Settings
+
+FAR_DEG = 1.0
+FAR_FIXES = 10  # a receiver that has just started may send a few wild ones
 
 
 class MappedPass(NamedTuple):
@@ -51,6 +54,7 @@ class Mapper:
         self.rows: dict[int, MappedRow] = {}
         self._positions, self._velocities = StampedTable(POSITION), StampedTable(VELOCITY)
         self._optics: dict[tuple[str, Intrinsics], int] = {}  # and the first stamp of each
+        self._far_fixes = 0
         self.plane: LocalPlane | None = None
         self._first_layout = Layout((), are_given=False)
 
@@ -62,7 +66,8 @@ class Mapper:
                 self.networks.add((item.scout, item.berry_network))
                 self._check_calibration()
         elif isinstance(item, Position):
-            self._positions.add(tuple(item))
+            if self._is_near_the_rows(item):
+                self._positions.add(tuple(item))
         elif isinstance(item, Velocity):
             self._velocities.add(tuple(item))
         elif isinstance(item, CameraInfo):
@@ -147,14 +152,26 @@ class Mapper:
         self._forget_passes()
         self._check_calibration()
 
+    def _is_near_the_rows(self, position: Position) -> bool:
+        if not (self.plane and self._first_layout.are_given):
+            return True
+        longitude, latitude = self.plane.origin
+        east_deg = (position.longitude - longitude + 180) % 360 - 180
+        if max(abs(east_deg), abs(position.latitude - latitude)) < FAR_DEG:
+            return True
+        self._far_fixes += 1
+        if self._far_fixes >= FAR_FIXES and not len(self._positions.records):
+            raise VinescanError(
+                f"The rows lie at longitude {longitude:.3f}, latitude {latitude:.3f}, but the "
+                f"vehicle is at {position.longitude:.3f}, {position.latitude:.3f}. Check that the "
+                "blocks file is this vineyard's, and gives longitude first."
+            )
+        return False
+
     def _check_calibration(self) -> None:
-        calibration = self.settings.calibration if self.settings else None
-        for scout, _ in self.networks:
-            if calibration and calibration.scout not in (None, scout):
-                raise VinescanError(
-                    f"The calibration was fitted with {calibration.scout}, but these frames were "
-                    f"analysed with {scout}. Calibrate again."
-                )
+        if self.settings and self.settings.calibration:
+            for scout, _ in self.networks:
+                self.settings.calibration.check_fits(scout)
 
     def _forget_passes(self) -> None:
         self.passes, self.rows = [], {}
@@ -169,8 +186,9 @@ class Mapper:
             unchanged += 1
         stale, self.passes = self.passes[unchanged:], self.passes[:unchanged]
         for one_pass in passes[unchanged:]:
-            layout, alley = choose_alley(self.layout, one_pass, settings.kit)
             frames_by_side, sweeps = self._frames_of(one_pass), []
+            sees_fruit = {side: mostly_fruit(frames) for side, frames in zip(SIDES, frames_by_side)}
+            layout, alley = choose_alley(self.layout, one_pass, sees_fruit, settings.kit)
             for side, frames in zip(SIDES, frames_by_side):
                 if alley:
                     focal_px = self.focal_lengths_px(side, frames)

@@ -12,10 +12,14 @@ from vinescan.engines import Backend, Engine, open_engine
 MODELS_FOLDER = Path(__file__).parents[1] / "models"
 
 
+def identity_of(model: Path) -> str:
+    return f"{model.stem}-{hashlib.sha256(model.read_bytes()).hexdigest()[:12]}"
+
+
 class Network:
     def __init__(self, model: Path, backend: Backend) -> None:
         self._model, self._backend = model, backend
-        self.identity = f"{model.stem}-{hashlib.sha256(model.read_bytes()).hexdigest()[:12]}"
+        self.identity = identity_of(model)
         self._engines: dict[tuple[int, ...], Engine] = {}
         self._lock = threading.Lock()
 

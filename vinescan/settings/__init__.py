@@ -4,6 +4,7 @@ from typing import List, Literal, Optional, Tuple
 
 from pydantic import Field
 
+from vinescan.errors import VinescanError
 from vinescan.settings.devices import Camera, Cameras, Capture, Gnss, Lights, Mount, Recording
 from vinescan.settings.parsing import Strict, read_yaml, validate
 
@@ -57,6 +58,13 @@ class Calibration(Strict):
     range_pct: Optional[float] = Field(None, gt=0, le=100)
     scout: Optional[str] = None
     source: str = ""
+
+    def check_fits(self, scout: str) -> None:
+        if self.scout not in (None, scout):
+            raise VinescanError(
+                f"The calibration was fitted with {self.scout}, but frames are analysed with "
+                f"{scout}. Calibrate again."
+            )
 
     def yield_t_ha(self, fruit_area_m2_per_m: float, row_spacing_m: float) -> float:
         return self.kg_per_m2 * fruit_area_m2_per_m / row_spacing_m * 10  # kg/m² to t/ha

@@ -123,7 +123,8 @@ class SimulatedCamera:
         return []
 
     def close(self) -> None:
-        pass
+        while (self._world.folder / f"hang_{self._name}").exists():  # as librealsense can
+            time.sleep(0.1)
 
     def _render(self, view: View) -> Pixels:
         return upright(self._renderer.render(view), self._unturn_deg)

@@ -35,6 +35,7 @@ def summarise_survey(
     return {
         "format": SURVEY_FORMAT,
         "simulated": mapper.settings.simulated,
+        "crs": "EPSG:4326",
         "started_utc": iso_utc(clock.utc_ns) if clock else None,
         "frames_total": total,
         "frames_analyzed": total - left_out_by_reason[CORRUPT],
