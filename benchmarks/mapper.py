@@ -77,7 +77,7 @@ def _measure(vineyard: Vineyard, with_lines: bool) -> dict[str, float]:
         "RTK, % of used frames on the right row and side": 100
         * placed.frames_correct
         / placed.frames_used,
-        "RTK, % of frames facing vines that are used": 100
+        "RTK, frames used per 100 that face vines": 100
         * placed.frames_used
         / placed.frames_facing_vines,
         **{

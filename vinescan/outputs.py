@@ -27,8 +27,8 @@ def new_folder(
 ) -> Iterator[Path]:
     """Yield a scratch folder that becomes `folder` only if the work succeeds.
 
-    `own_names` are glob patterns for what this kind of output holds. A folder with anything else
-    in it is never replaced, nor is one that holds an input.
+    `own_names` are glob patterns for what this kind of output holds, the first of them unique to
+    it. A folder with anything else in it is never replaced, nor is one that holds an input.
     """
     target = folder.resolve()
     _check_replaceable(folder, overwrite, own_names, inputs)
@@ -76,8 +76,9 @@ def _check_replaceable(
     entries = sorted(folder.iterdir()) if folder.exists() else []
     if entries and not overwrite:
         raise VinescanError(f"{folder} already exists. Choose another --out, or add --overwrite.")
+    is_ours = any(entry.match(own_names[0]) for entry in entries)
     for entry in entries:
-        if not any(entry.match(pattern) for pattern in own_names):
+        if not (is_ours and any(entry.match(pattern) for pattern in own_names)):
             raise VinescanError(
                 f"{folder} holds {entry.name}, which this command did not write, so it will not "
                 "be overwritten. Choose another --out."

@@ -129,6 +129,12 @@ def test_an_output_is_replaced_only_when_asked_and_only_if_it_is_ours(
     assert len(read_csv(out / "windows.csv")) == 18
 
 
+def test_a_folder_that_holds_only_a_bag_is_not_taken_for_a_survey(unrendered, tmp_path):
+    (tmp_path / "bag").mkdir()
+    with pytest.raises(VinescanError, match="holds bag"):
+        replay(unrendered / "bag", tmp_path, overwrite=True)
+
+
 def test_a_failed_run_leaves_the_old_output_whole(tmp_path):
     (tmp_path / "out").mkdir()
     (tmp_path / "out/a").write_text("old")

@@ -14,7 +14,7 @@ from ruamel.yaml import YAML
 from vinescan.bags.cdr import Message, typestore
 from vinescan.bags.topics import Topic
 
-BAG_FILES = ("metadata.yaml", "vinescan_*.mcap")
+BAG_FILES = ("vinescan_*.mcap", "metadata.yaml")
 SPLIT_BYTES = 2**30  # also bounds the index that the writer holds in memory
 METADATA_VERSION = 5  # Humble's; Jazzy reads it too
 KEEP_LAST = RELIABLE = TRANSIENT_LOCAL = AUTOMATIC_LIVELINESS = 1  # as rmw numbers them

@@ -77,6 +77,7 @@ class CameraRunner:
             if not self._is_open:
                 self._is_open = True  # even a failed open may leave something to close
                 self._source.open()
+                self._device_clock = DeviceClock(self._kit.capture.latency_s)  # it has restarted
                 self._verified_s = time.monotonic()
             exposure = self._source.read(SILENCE_S)
             if exposure is None:

@@ -109,16 +109,11 @@ def _perception(kit: Kit, backend: Backend, frames: list[Frame]) -> Iterator[Sta
         yield Status("perception", ERROR, str(error))
         return
     for seen in map(perceiver.observe, frames):
-        fault = (
-            f"The picture is unusable ({seen.unusable_reason}). Check lens, lights and exposure."
-        )
-        upright = seen.height_px > seen.width_px
-        if seen.unusable_reason or not upright:
-            yield Status(
-                f"{seen.side} view",
-                WARN,
-                fault if upright else "The picture is wider than tall. Check rotation_deg.",
-            )
+        name, reason = f"{seen.side} view", seen.unusable_reason
+        if seen.width_px > seen.height_px:
+            yield Status(name, WARN, "The picture is wider than tall. Check rotation_deg.")
+        elif reason:
+            yield Status(name, WARN, f"It is unusable ({reason}). Check lens, lights and exposure.")
     workload = [_simulated_frame(kit)] * 30
     start_s = time.perf_counter()
     list(ordered_map(perceiver.observe, workload))

@@ -27,6 +27,7 @@ VERDICT_WAIT_S = 0.7  # for perception to say whether a frame is worth keeping
 MAX_QUEUED_BYTES = 256 * 2**20  # about a minute of images; results may use as much again
 RESUME_MARGIN_BYTES = 10**9
 RETRY_S = 2.0
+STALLED_S = 5.0
 GIGABYTE = 10**9
 
 
@@ -86,7 +87,8 @@ class Recorder:
         elif self._is_below_reserve and self._recording.mode != "results":
             level, message = ERROR, "The disk is nearly full. Images are no longer recorded."
         elif now_s - self._flushed_s > SILENCE_S:
-            level, message = WARN, f"The disk has not answered for {now_s - self._flushed_s:.0f} s."
+            level = ERROR if now_s - self._flushed_s > STALLED_S else WARN
+            message = "The disk does not answer. Frames wait in memory for a minute at most."
         values = {
             "bag": self._folder,
             "free_gb": f"{free_gb:.1f}",

@@ -8,13 +8,13 @@ from collections import Counter, deque
 from pathlib import Path
 from typing import NamedTuple
 
+from vinescan.gnss.fix import SECOND_NS
 from vinescan.health import ERROR, OK, SILENCE_S, WARN, Alert, Status
 from vinescan.mapping.inputs import Velocity
 from vinescan.perception import observation
 from vinescan.perception.observation import Observation
 from vinescan.settings import SIDES, Kit
 
-SECOND_NS = 10**9
 START_GRACE_NS = 8 * SECOND_NS
 STALE_NS = 3 * SECOND_NS
 SUSTAINED_NS = 2 * SECOND_NS
@@ -84,7 +84,7 @@ class Watch:
             if status.level < ERROR and not self._is_stale(name, now_ns)
             else f"{name.upper()} FAULT"
             for name, status in self._statuses.items()
-            if name in self._heard_ns and (status.message or self._is_stale(name, now_ns))
+            if status.message or self._is_stale(name, now_ns)
         ]
         return " | ".join(words)
 
@@ -102,18 +102,19 @@ class Watch:
                 faults[name] = Fault(status.message, since_ns)
         since_ns = now_ns - BLIND_NS
         for side in SIDES if self._drives_straight(since_ns) else ():
-            if not self._views[side] or self._views[side][0][0] > since_ns:
-                continue
-            reasons = Counter(
-                reason for stamp_ns, reason in self._views[side] if stamp_ns > since_ns
-            )
-            blind = [reason for reason in BLIND_ADVICE if reasons[reason]]
-            if blind and sum(reasons[reason] for reason in blind) >= BLIND_SHARE * sum(
-                reasons.values()
-            ):
-                advice = BLIND_ADVICE[max(blind, key=reasons.__getitem__)]
+            if advice := self._blindness(side, since_ns):
                 faults[f"{side} view"] = Fault(f"The {side} camera {advice}", since_ns)
         return faults
+
+    def _blindness(self, side: str, since_ns: int) -> str:
+        views = self._views[side]
+        if not views or views[0][0] > since_ns:
+            return ""
+        recent = [reason for stamp_ns, reason in views if stamp_ns > since_ns]
+        blind = Counter(reason for reason in recent if reason in BLIND_ADVICE)
+        if sum(blind.values()) <= BLIND_SHARE * len(recent):
+            return ""
+        return BLIND_ADVICE[blind.most_common(1)[0][0]]
 
     def _drives_straight(self, since_ns: int) -> bool:
         """Parked or turning on the headland, a camera may rightly see nothing."""

@@ -24,10 +24,10 @@ from vinescan.simulation.scenario import Scenario
 from vinescan.simulation.vineyard import Vineyard
 
 SIMULATION_FILES = (
+    "truth.json",
     "bag",
     "blocks.geojson",
     "yield_monitor.csv",
-    "truth.json",
     "truth_windows.csv",
     "truth_frames.csv",
 )

@@ -16,7 +16,7 @@ from vinescan.settings import SIDES
 from vinescan.survey.report import render_report
 from vinescan.survey.summary import summarise_survey
 
-SURVEY_FILES = ("bag", "windows.csv", "frames.csv", "summary.json", "report.html")
+SURVEY_FILES = ("summary.json", "bag", "windows.csv", "frames.csv", "report.html")
 FRAME_COLUMNS = (
     "camera",
     "stamp_ns",

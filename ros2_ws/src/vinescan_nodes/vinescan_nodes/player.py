@@ -60,6 +60,8 @@ class PlayerNode(Shell):
         held_s, played_s = self._held_s, time.monotonic() - start_s
         if not self._frames_sent:
             raise VinescanError(self._reader.describe_lack("camera frames"))
+        if topics.FIX.name not in self._reader.topic_names:
+            raise VinescanError(self._reader.describe_lack("GNSS fix to place its frames with"))
         self._wait_for_perception(0)
         self._wait_for_mapper()
         self.wait_for_delivery()
