@@ -20,6 +20,9 @@ class LocalPlane:
         points: Points = np.atleast_1d(east_m + 1j * north_m)
         return points
 
+    def point_m(self, longitude: float, latitude: float) -> complex:
+        return complex(*self._projection(longitude, latitude))
+
     def to_degrees(self, points_m: Points) -> Floats:
         """Rows of longitude, latitude."""
         return np.column_stack(self._projection(points_m.real, points_m.imag, inverse=True))

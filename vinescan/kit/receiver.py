@@ -8,7 +8,6 @@ import time
 from collections import deque
 from typing import Any, Callable
 
-import numpy as np
 import serial
 
 from vinescan.bags import encode
@@ -102,8 +101,8 @@ class Receiver:
         if not 0 < elapsed_s <= SILENCE_S:
             return fix
         plane = LocalPlane(before.longitude, before.latitude)
-        moved_m = plane.to_metres(np.full(2, fix.longitude), np.full(2, fix.latitude))[0]
-        return fix._replace(velocity_m_s=complex(moved_m) / elapsed_s)
+        moved_m = plane.point_m(fix.longitude, fix.latitude)
+        return fix._replace(velocity_m_s=moved_m / elapsed_s)
 
     def _why_no_fix(self) -> str:
         sbp, nmea = self._decoder.sbp, self._decoder.nmea

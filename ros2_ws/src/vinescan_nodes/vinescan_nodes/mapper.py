@@ -6,7 +6,6 @@ import itertools
 import time
 from typing import Any, Iterator
 
-import numpy as np
 from std_srvs.srv import Trigger
 
 from vinescan.bags import encode, topics
@@ -77,9 +76,7 @@ class MapperNode(Shell):
         if isinstance(item, Settings):
             self.publish(mounts_message(item.kit))
         elif isinstance(item, Position) and mapper.plane and mapper.settings:
-            antenna = mapper.plane.to_metres(np.full(2, item.longitude), np.full(2, item.latitude))[
-                0
-            ]
+            antenna = mapper.plane.point_m(item.longitude, item.latitude)
             self.publish(
                 pose_message(item.stamp_ns, antenna, self._heading_rad, mapper.settings.kit)
             )
