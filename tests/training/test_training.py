@@ -1,82 +1,136 @@
+import json
+import shutil
+
 import numpy as np
 import pytest
 import torch
 
 from vinescan.engines import Backend, open_engine
-from vinescan.perception.network import MODELS_FOLDER
-from vinescan.perception.observation import unmeasured_clusters
-from vinescan.perception.perceiver import Perceiver
+from vinescan.errors import VinescanError
+from vinescan.labels import read_set
+from vinescan.perception.images import resize
+from vinescan.perception.models import MODELS_FOLDER, Models
 from vinescan.settings import read_yaml
-from vinescan.training import loop
-from vinescan.training.berry_network import BerryNetwork
-from vinescan.training.scoring import Detections, ap50, detect_folder
-from vinescan.training.scout_network import ScoutNetwork
-from vinescan.training.tasks import BerryTask, ScoutTask
+from vinescan.training import loop, run
+from vinescan.training.card import model_card
+from vinescan.training.recipe import Recipe, Schedule, Source
+from vinescan.training.scout_samples import FULL, draw_sample
+from vinescan.training.sets import read_real_sets
+from vinescan.training.tasks import TASKS
+
+TINY = Schedule(steps=2, batch_size=2, learning_rate=0.001)
 
 
-def short_recipe(name, **changes):
-    short = {"steps": 30, "batch_size": 4, "simulated_blocks": 1, "pretrained": False}
-    return read_yaml(loop.Recipe, MODELS_FOLDER / f"{name}.yaml").model_copy(
-        update={**short, **changes}
+@pytest.fixture(scope="module")
+def few_frames(data, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("frames")
+    for image in sorted((data / "night/train/images").iterdir())[:3]:
+        shutil.copy(image, folder)
+        shutil.copy(data / f"night/train/labels/{image.stem}.txt", folder)
+    return folder
+
+
+def recipe_for(task, path, **changes):
+    values = {**TINY.model_dump(), "start": "random", **changes}
+    return Recipe(
+        task=task, arch=next(iter(TASKS[task].archs)), sources=[Source(path=str(path))], **values
     )
-
-
-def test_the_shipped_scout_reaches_its_target_on_real_night_frames(data):
-    assert ap50(detect_folder(Perceiver().scout, data / "night/val")) >= 0.70
-
-
-def test_ap50_on_a_case_worked_by_hand():
-    truth = np.array([[0, 0, 10, 10], [20, 20, 30, 30]])
-    found = unmeasured_clusters(
-        np.array([[0, 0, 10, 11], [50, 50, 60, 60], [20, 20, 30, 29]]), [0.9, 0.8, 0.7]
-    )
-    assert ap50([Detections(truth, found)]) == pytest.approx((51 + 50 * 2 / 3) / 101)
-
-
-@pytest.mark.parametrize(("name", "make_task"), [("scout", ScoutTask), ("berry", BerryTask)])
-def test_the_recipe_learns_and_exports(data, tmp_path, name, make_task):
-    torch.manual_seed(0)
-    recipe = short_recipe(name, learning_rate=0.02)
-    task = make_task(recipe, data)
-
-    def loss():
-        return np.mean([task.loss(np.random.default_rng(seed)).item() for seed in range(4)])
-
-    before = loss()
-    network = loop.train(task, recipe, tmp_path / "checkpoint")
-    assert loss() < 0.85 * before
-    loop.export(network, task, tmp_path / "model.onnx")
-    engine = open_engine(tmp_path / "model.onnx", task.example_shape, Backend.ONNXRUNTIME)
-    assert tuple(engine.run(np.zeros(task.example_shape, np.uint8))) == task.output_names
-
-
-def test_an_interrupted_run_resumes_to_the_same_weights(tmp_path, monkeypatch):
-    monkeypatch.setattr(loop, "CHECKPOINT_STEPS", 2)
-    recipe = short_recipe("berry", steps=4, sources={"simulated": 1}, backgrounds=("simulated",))
-
-    def run(checkpoint, batches):
-        torch.manual_seed(0)
-        task, budget = BerryTask(recipe, tmp_path), iter(range(batches))
-        draw_loss = task.loss
-        task.loss = lambda rng: (next(budget), draw_loss(rng))[1]
-        return loop.train(task, recipe, tmp_path / checkpoint).state_dict()
-
-    with pytest.raises(StopIteration):
-        run("interrupted", 3)
-    torch.testing.assert_close(run("interrupted", 2), run("whole", 4))
 
 
 @pytest.mark.parametrize(
-    ("name", "network"), [("scout", ScoutNetwork(False)), ("berry", BerryNetwork())]
+    ("name", "source", "steps", "rate"),
+    [
+        ("scout", "canopy", 25, 0.01),
+        ("berry", "wgisd/berries_train.json", 25, 0.01),
+        ("points", "wgisd/berries_train.json", 6, 0.003),
+    ],
 )
-def test_the_checkpoint_for_fine_tuning_is_the_shipped_network(name, network):
-    network.load_state_dict(torch.load(MODELS_FOLDER / f"{name}.pt"))
-    rgb = (
-        np.random.default_rng(0)
-        .integers(0, 256, (1, 12, 8, 3), np.uint8)
-        .repeat(16, 1)
-        .repeat(16, 2)
-    )
+def test_each_network_learns_from_real_data(data, tmp_path, name, source, steps, rate):
+    torch.manual_seed(0)
+    recipe = recipe_for(name, source, steps=steps, learning_rate=rate)
+    stage = next(TASKS[name](recipe, tmp_path).stages([read_set(data / source)[:2]]))
+
+    def loss():
+        stage.network.train()
+        with torch.no_grad():
+            return np.mean([stage.loss(1, np.random.default_rng(seed)).item() for seed in range(2)])
+
+    before = loss()
+    loop.train(stage, 0, tmp_path / "checkpoint")
+    assert loss() < 0.9 * before
+
+
+@pytest.mark.parametrize(
+    ("name", "source"), [("filter", "day/val"), ("canopy", "canopy"), ("clusters", "closure/val")]
+)
+def test_the_papers_networks_train_and_export_for_their_job(data, tmp_path, name, source):
+    model = run.run_recipe(recipe_for(name, source, steps=1), data, tmp_path)
+    assert Models([tmp_path]).files[name] == model
+
+
+def test_fine_tuning_starts_from_the_shipped_scout(vinescan, few_frames, tmp_path):
+    recipe, root = run.choose_recipe("scout", [few_frames], steps=2, batch_size=2)
+    run.run_recipe(recipe, root, tmp_path)
+    scored = json.loads(vinescan("score", few_frames, "--model", tmp_path, "--json").stdout)
+    assert scored["box_ap50"]["value"] > 0.6
+    assert "model-labelled, by the shipped scout" in (tmp_path / "scout.md").read_text()
+    assert read_yaml(Recipe, tmp_path / "scout.yaml").start == "shipped"
+
+
+def test_an_interrupted_run_resumes_to_the_same_weights(few_frames, tmp_path, monkeypatch):
+    monkeypatch.setattr(loop, "CHECKPOINT_STEPS", 2)
+    recipe, rate_share = recipe_for("scout", few_frames, steps=4), loop._rate_share
+    with monkeypatch.context() as patch:
+        patch.setattr(loop, "_rate_share", lambda step, steps: rate_share(step, steps) / (step < 4))
+        with pytest.raises(ZeroDivisionError):
+            run.run_recipe(recipe, tmp_path, tmp_path / "cut")
+    with pytest.raises(VinescanError, match="other options or other data"):
+        run.run_recipe(recipe.model_copy(update={"seed": 1}), tmp_path, tmp_path / "cut")
+    cut, whole = (run.run_recipe(recipe, tmp_path, tmp_path / name) for name in ("cut", "whole"))
+    assert cut.read_bytes() == whole.read_bytes()
+    shutil.rmtree(tmp_path / "whole/scout.work")
+    with pytest.raises(VinescanError, match="already exists"):
+        run.run_recipe(recipe, tmp_path, tmp_path / "whole")
+
+
+@pytest.mark.parametrize(
+    ("task", "options", "message"),
+    [
+        ("yolo", {}, "The task is one of"),
+        ("scout", {"arch": "unet"}, "--arch for the scout"),
+        ("scout", {"steps": 0}, "steps is '0'"),
+        ("scout", {"start": str(MODELS_FOLDER / "berry.pt")}, "holds no weights of"),
+        ("berry", {}, "no cluster masks and no berry points"),
+    ],
+)
+def test_a_run_that_cannot_work_says_why(few_frames, tmp_path, task, options, message):
+    with pytest.raises(VinescanError, match=message):
+        run.run_recipe(*run.choose_recipe(task, [few_frames], **options), tmp_path)
+
+
+def test_boxes_stay_on_their_masks_in_every_crop(data):
+    examples, misses_px = read_set(data / "closure/val")[:2], []
+    for seed in range(30):
+        sample = draw_sample(examples, Source(path=""), FULL, np.random.default_rng(seed))
+        cells = np.argwhere(sample.owner_boxes_px[..., 2] > 0)
+        boxes_px, centres_px = sample.owner_boxes_px[tuple(cells.T)], (cells[:, ::-1] + 0.5) * 8
+        misses_px += list(
+            np.maximum(boxes_px[:, :2] - centres_px, centres_px - boxes_px[:, 2:]).max(axis=1)
+        )
+    assert len(misses_px) > 1000
+    assert np.percentile(misses_px, 99) < 4
+
+
+@pytest.mark.parametrize("name", ["scout", "berry"])
+def test_the_shipped_checkpoint_and_card_are_those_of_the_shipped_model(data, tmp_path, name):
+    recipe = read_yaml(Recipe, MODELS_FOLDER / f"{name}.yaml")
+    task = TASKS[name](recipe.model_copy(update={"start": "random"}), tmp_path)
+    task.network.load_state_dict(torch.load(MODELS_FOLDER / f"{name}.pt"))
+    rgb = resize(read_set(data / "day/val")[0].picture().rgb()[400:700], 128, 192)[None]
     shipped = open_engine(MODELS_FOLDER / f"{name}.onnx", rgb.shape, Backend.ONNXRUNTIME).run(rgb)
-    for actual, expected in zip(network.eval()(torch.from_numpy(rgb)), shipped.values()):
-        np.testing.assert_allclose(actual.detach(), expected, rtol=0.05, atol=0.02)
+    for actual, expected in zip(task.network.eval()(torch.from_numpy(rgb)), shipped.values()):
+        np.testing.assert_allclose(actual.detach(), expected, rtol=0.05, atol=0.03)
+    task.recipe = recipe
+    assert (
+        model_card(task, read_real_sets(recipe, data)) == (MODELS_FOLDER / f"{name}.md").read_text()
+    )

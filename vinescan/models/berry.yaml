@@ -1,12 +1,30 @@
 task: berry
-seed: 0
-steps: 7000
-batch_size: 16
-learning_rate: 0.004
+arch: mobilenetv4
+steps: 9000
+batch_size: 15
+learning_rate: 0.002
 weight_decay: 0.03
+berry_teacher: facebook/sam-vit-base
+simulated_blocks: 10
 sources:
-  closure: 0.35
-  wgisd/berries_train.json: 0.2
-  simulated: 0.45
-backgrounds: [night/train, day/train, simulated]
-simulated_blocks: 24
+  - path: closure/train
+    share: 0.38
+    credit: Trivedi, Zhou, Moon, Meyers, Jiang, Lu and Vanden Heuvel (2023)
+  - path: wgisd/berries_train.json
+    share: 0.27
+    credit: Santos, de Souza, dos Santos and Avila (Embrapa WGISD); points by the authors of TSGYE (ICONIP 2020)
+    licence: "CC BY-NC 4.0; points: none stated"
+  - path: simulated
+    share: 0.35
+  # Without a share, these are only the scenes that cut-out clusters are put in.
+  - path: night/train
+    share: 0
+    credit: &davis Olenskyj, Fei, Bailey, Earles and colleagues, UC Davis
+  - path: day/train
+    share: 0
+    credit: *davis
+notes: |
+  `docs/measurements.md` in the repository has its accuracy. The white-board labels count stems as
+  filled, and their outlines vary from tight to loose. Blur, haze and hidden share were learnt from
+  synthetic damage. No real night cluster has a closure label, so closure at night is unchecked.
+  The WGISD images are from its official test split, so do not score this network on that split.

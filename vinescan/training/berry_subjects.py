@@ -2,91 +2,107 @@
 
 from __future__ import annotations
 
-import csv
-import json
 from dataclasses import dataclass
-from pathlib import Path
+from typing import Iterator
 
 import cv2
 import numpy as np
-from pycocotools import mask as coco_masks
 
-from vinescan.arrays import Floats, Pixels
-from vinescan.perception.images import read_photo, resize
+from vinescan.arrays import Flags, Floats, Pixels
+from vinescan.labels.example import Example, box_of, decode, patches_of
+from vinescan.perception.images import resize
 from vinescan.simulation import fruit
 from vinescan.simulation.sprites import draw_cluster
 
-CANVAS_PX = 288
-CLUSTER_HEIGHT_PX, CLUSTER_WIDTH_PX = 170, 115
+CANVAS_PX = 400
+CLUSTER_PX = 240  # along its longer side
+USUAL_BERRIES_IN_VIEW = 55
+MIN_POINTS = 4
+UNKNOWN = 128
 BERRY_COLOURS = (fruit.GREEN_RGB, fruit.RIPE_RGB, (170, 175, 90), (60, 60, 90), (140, 75, 100))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Subject:
     rgb: Pixels
-    outline: Pixels
-    berries: Pixels | None
-    centres_px: Floats | None
-    diameter_px: float  # NaN if unknown
-    has_background: bool
+    outline: Pixels  # its box, filled, where there is no mask
+    has_mask: bool = True
+    berries: Pixels | None = None  # 255 or 0; model-labelled ones are UNKNOWN in places
+    centres_px: Floats | None = None  # of every berry on the canvas, from pixel corners
+    diameter_px: float = np.nan
+    can_be_cut_out: bool = False
+    has_background: bool = True
+
+    @property
+    def rough_diameter_px(self) -> float:
+        """Enough to say how much blur is too much."""
+        if np.isfinite(self.diameter_px):
+            return self.diameter_px
+        area_px = np.count_nonzero(self.outline if self.berries is None else self.berries)
+        return float(np.sqrt(4 / np.pi * area_px / USUAL_BERRIES_IN_VIEW))
 
 
-def white_board_labels(folder: Path, split: str) -> list[tuple[Path, Pixels, float]]:
-    """Each photo with its mask (0 outside, 128 gap, 255 filled) and its reference closure."""
-    with (folder / "closure.csv").open(newline="") as file:
-        rows = [row for row in csv.DictReader(file) if row["split"] == split]
-    photos = [folder / "images" / row["image"] for row in rows]
-    masks = [read_photo(folder / "masks" / f"{photo.stem}.png").rgb()[..., 0] for photo in photos]
-    return list(zip(photos, masks, (float(row["closure_pct"]) for row in rows)))
-
-
-def white_board_subjects(folder: Path) -> list[Subject]:
-    return [
-        _centred(Subject(read_photo(photo).rgb(), mask > 64, mask > 192, None, np.nan, True))
-        for photo, mask, _ in white_board_labels(folder, "train")
-    ]
-
-
-def wgisd_subjects(coco_file: Path) -> list[Subject]:
-    """Clusters that have a mask, with the berry points that lie inside it."""
-    coco, subjects = json.loads(coco_file.read_bytes()), []
-    for image in coco["images"]:
-        path = coco_file.parent / "images" / image["file_name"]
-        rgb = read_photo(path).rgb()
-        points = np.loadtxt(coco_file.parent / "berries" / f"{path.stem}.txt", ndmin=2)
-        columns, rows = points.astype(int).T
-        for label in coco["annotations"]:
-            if label["image_id"] != image["id"] or "segmentation" not in label:
+def subjects_of(example: Example) -> Iterator[Subject]:
+    rgb = example.picture().rgb()
+    filled = decode(example.filled) if example.filled else None
+    for outline, has_mask in _outlines(example, rgb.shape[:2]):
+        points_px, diameter_px = example.berries_px, np.nan
+        if points_px is not None:
+            columns, rows = np.clip(points_px, 0, np.subtract(rgb.shape[1::-1], 1)).astype(int).T
+            own_px = points_px[outline[rows, columns]]
+            if len(own_px) < MIN_POINTS:
                 continue
-            outline = coco_masks.decode(label["segmentation"])
-            centres = points[outline[rows, columns] > 0]
-            if len(centres) >= 10:
-                distances = np.linalg.norm(centres[:, None] - centres, axis=-1)
-                # Berries mostly touch, so the second nearest is about one diameter away.
-                diameter_px = float(np.median(np.sort(distances)[:, 2]))
-                subjects.append(_centred(Subject(rgb, outline, None, centres, diameter_px, True)))
-    return subjects
+            diameter_px = _diameter_px(own_px)
+        elif not has_mask:
+            continue
+        berries = None if filled is None else filled & outline
+        labels = has_mask, berries, points_px, diameter_px
+        yield _centred(Subject(rgb, outline, *labels, can_be_cut_out=filled is not None))
 
 
 def simulated_subjects(rng: np.random.Generator, count: int) -> list[Subject]:
-    subjects, berry_px = [], 20
+    subjects, berry_px = [], 24
     for _ in range(count):
         berries = int(np.exp(rng.uniform(np.log(15), np.log(150))))
-        shape = fruit.ClusterShape.random(rng, berries, 99 - 57 * rng.random() ** 1.5)
-        colour = np.array(BERRY_COLOURS[rng.choice(5, p=[0.35, 0.35, 0.1, 0.1, 0.1])], float)
+        shape = fruit.ClusterShape.random(rng, berries, 99 - 62 * rng.random() ** 1.3)
+        colour = np.array(BERRY_COLOURS[rng.choice(5, p=[0.45, 0.3, 0.1, 0.08, 0.07])], float)
         rgb = draw_cluster(shape, berry_px, colour * rng.uniform(0.7, 1.25), rng).pixels
-        centres_px = shape.in_pixels(berry_px)[0]
-        subject = Subject(rgb, *shape.masks(berry_px), centres_px, berry_px, False)
+        outline, filled = shape.masks(berry_px)
+        labels = filled, shape.in_pixels(berry_px)[0] + 0.5, berry_px
+        subject = Subject(rgb, outline, True, *labels, can_be_cut_out=True, has_background=False)
         subjects.append(_centred(subject))
     return subjects
 
 
+def _outlines(example: Example, shape: tuple[int, ...]) -> Iterator[tuple[Flags, bool]]:
+    boxes_px, points_px = example.boxes_px, example.berries_px
+    if boxes_px is None and points_px is not None and len(points_px) >= MIN_POINTS:
+        near = np.zeros(shape, np.uint8)  # points alone: berries that touch make one cluster
+        radius_px = round(_diameter_px(points_px))
+        for point_px in points_px.astype(int).tolist():
+            cv2.circle(near, point_px, radius_px, (1,), cv2.FILLED)
+        boxes_px = np.reshape([box_of(patch) for patch in patches_of(near, 1)], (-1, 4))
+    for index, box_px in enumerate(() if boxes_px is None else boxes_px):
+        mask = example.masks[index] if example.masks else None
+        outline = decode(mask) if mask else np.zeros(shape, bool)
+        if not mask:
+            x1, y1, x2, y2 = box_px.round().astype(int)
+            outline[y1:y2, x1:x2] = True
+        if outline.any():
+            yield outline, bool(mask)
+
+
+def _diameter_px(points_px: Floats) -> float:
+    """Berries mostly touch, so the second nearest is about one diameter away."""
+    distances_px = np.linalg.norm(points_px[:300, None] - points_px, axis=-1)
+    return max(2.0, float(np.median(np.sort(distances_px)[:, 2])))
+
+
 def _centred(subject: Subject) -> Subject:
     left, top, width, height = cv2.boundingRect(subject.outline.astype(np.uint8))
-    scale = min(CLUSTER_HEIGHT_PX / height, CLUSTER_WIDTH_PX / width)
-    side_px = round(CANVAS_PX / scale)
+    side_px = round(CANVAS_PX / CLUSTER_PX * max(width, height))
     corner = np.array([left + (width - side_px) // 2, top + (height - side_px) // 2])
-    shift = np.column_stack([np.eye(2), -corner])
+    shift, scale = np.column_stack([np.eye(2), -corner]), CANVAS_PX / side_px
 
     def moved(image: Pixels) -> Pixels:
         return resize(cv2.warpAffine(image, shift, (side_px, side_px)), CANVAS_PX, CANVAS_PX)
@@ -94,12 +110,13 @@ def _centred(subject: Subject) -> Subject:
     def moved_mask(mask: Pixels) -> Pixels:
         return moved(mask.astype(np.uint8) * 255)
 
-    scale = CANVAS_PX / side_px
     return Subject(
         moved(subject.rgb),
         moved_mask(subject.outline),
+        subject.has_mask,
         None if subject.berries is None else moved_mask(subject.berries),
-        None if subject.centres_px is None else (subject.centres_px - corner + 0.5) * scale - 0.5,
+        None if subject.centres_px is None else (subject.centres_px - corner) * scale,
         subject.diameter_px * scale,
+        subject.can_be_cut_out,
         subject.has_background,
     )

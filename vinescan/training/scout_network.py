@@ -1,83 +1,117 @@
-"""The scout: a MobileNetV2 trunk cut at stride 16, with an anchor-free box head at stride 8."""
+"""The scout: one ImageNet trunk, with heads for boxes, fruit and canopy maps, and keep or toss."""
 
 from __future__ import annotations
+
+from typing import NamedTuple
 
 import timm
 import torch
 from torch import Tensor, nn
-from torchvision.ops import box_iou, complete_box_iou_loss
 
+from vinescan.perception.observation import VERDICTS
 from vinescan.perception.scout import STRIDE_PX
 from vinescan.training.layers import convolution, doubled, normalised
 
-HEAD_CHANNELS = 64
-CELLS_PER_CLUSTER = 9
+
+class Trunk(NamedTuple):
+    timm_name: str
+    head_channels: int
+
+
+TRUNKS = {
+    "mobilenetv4": Trunk("mobilenetv4_conv_small.e2400_r224_in1k", 48),
+    "mobilenetv2": Trunk("mobilenetv2_100.ra_in1k", 64),
+    "convnext": Trunk("convnext_atto.d2_in1k", 96),
+}
+MAP_CHANNELS = 12
+FILTER_CHANNELS = 48
 
 
 class ScoutNetwork(nn.Module):
-    output_names = ("scores", "distances_px")
+    output_names = ("scores", "distances_px", "fruit", "canopy", "verdict")
 
-    def __init__(self, pretrained: bool) -> None:
+    def __init__(self, arch: str, pretrained: bool) -> None:
         super().__init__()
-        trunk = timm.create_model("mobilenetv2_100.ra_in1k", pretrained=pretrained)
-        stem, stem_norm, stages = list(trunk.children())[:3]
-        blocks = list(stages.children())
-        # Edges and colours need no retraining, and these large maps are half the cost of a step.
-        self.frozen = nn.Sequential(stem, stem_norm, *blocks[:2]).requires_grad_(False)
-        self.stride_8 = blocks[2]
-        self.stride_16 = nn.Sequential(*blocks[3:5])
-        self.context = nn.Sequential(
-            convolution(96, HEAD_CHANNELS, 1), convolution(HEAD_CHANNELS, HEAD_CHANNELS)
+        timm_name, channels = TRUNKS[arch]
+        self.stages = _stages(arch, timm.create_model(timm_name, pretrained, drop_path_rate=0.1))
+        # Edges and colours need no retraining, and these large maps are a third of a step's cost.
+        self.stages[0].requires_grad_(False)
+        with torch.no_grad():
+            widths = [level.shape[1] for level in self.eval().levels(torch.zeros(1, 64, 64, 3))]
+        self.train()
+        self.laterals = nn.ModuleList(convolution(width, channels, 1) for width in widths[1:])
+        self.context = convolution(channels, channels)
+        self.neck = convolution(channels, channels)
+        self.box_head = convolution(channels, channels)
+        self.score = nn.Conv2d(channels, 1, 1)
+        self.distance = nn.Conv2d(channels, 4, 1)
+        self.map_coarse = nn.Sequential(
+            nn.Conv2d(channels, 4 * MAP_CHANNELS, 1), nn.PixelShuffle(2)
         )
-        self.lateral = convolution(32, HEAD_CHANNELS, 1)
-        self.head = nn.Sequential(*(convolution(HEAD_CHANNELS, HEAD_CHANNELS) for _ in range(2)))
-        self.score = nn.Conv2d(HEAD_CHANNELS, 1, 1)
-        self.distance = nn.Conv2d(HEAD_CHANNELS, 4, 1)
-        for layer, prior in ((self.score, -4.0), (self.distance, 0.5)):
+        self.map_fine = convolution(widths[0], MAP_CHANNELS, 1)
+        self.maps = nn.Sequential(
+            nn.ReLU(), convolution(MAP_CHANNELS, MAP_CHANNELS), nn.Conv2d(MAP_CHANNELS, 2, 1)
+        )
+        self.filter = FilterHead(sum(widths))
+        for layer, prior in ((self.score, -4.0), (self.distance, 0.7)):
             assert layer.bias is not None
             nn.init.constant_(layer.bias, prior)
 
-    def raw(self, rgb: Tensor) -> tuple[Tensor, Tensor]:
-        """Per cell: a score logit, and distances to the box's left, top, right and bottom."""
-        fine = self.stride_8(self.frozen.eval()(normalised(rgb)))
-        features = self.head(self.lateral(fine) + doubled(self.context(self.stride_16(fine))))
-        return self.score(features).float(), self.distance(features).float().exp() * STRIDE_PX
+    def levels(self, rgb: Tensor) -> list[Tensor]:
+        """The trunk's features at strides 4, 8, 16 and 32."""
+        levels = [normalised(rgb)]
+        self.stages[0].eval()
+        for stage in self.stages:
+            levels.append(stage(levels[-1]))
+        return levels[1:]
 
-    def forward(self, rgb: Tensor) -> tuple[Tensor, Tensor]:
-        logits, distances_px = self.raw(rgb)
-        return logits.sigmoid(), distances_px
+    def heads(self, levels: list[Tensor]) -> tuple[Tensor, Tensor, Tensor]:
+        """Score logits, distances to each box's four sides, and logits of fruit and canopy."""
+        fine, middle, coarse = (lateral(at) for lateral, at in zip(self.laterals, levels[1:]))
+        features = self.neck(fine + doubled(self.context(middle + doubled(coarse))))
+        box_features = self.box_head(features)
+        distances_px = self.distance(box_features).float().clamp(max=6).exp() * STRIDE_PX
+        maps = self.maps(self.map_coarse(features) + self.map_fine(levels[0]))
+        return self.score(box_features).float(), distances_px, maps.float()
 
-
-def detection_loss(logits: Tensor, distances_px: Tensor, true_boxes: list[Tensor]) -> Tensor:
-    """Task-aligned loss (Feng et al. 2021): cells learn to score how well their own box fits."""
-    rows, columns = (torch.arange(size) for size in logits.shape[2:])
-    centres = (torch.cartesian_prod(rows, columns).flip(1) + 0.5) * STRIDE_PX
-    distances = distances_px.flatten(2).transpose(1, 2)
-    boxes = torch.cat([centres - distances[..., :2], centres + distances[..., 2:]], dim=-1)
-    logits = logits.flatten(1)
-    target_scores, target_boxes = torch.zeros_like(logits), torch.zeros_like(boxes)
-    with torch.no_grad():
-        for index, truth in enumerate(true_boxes):
-            if len(truth):
-                target_scores[index], target_boxes[index] = _assign(
-                    logits[index].sigmoid(), boxes[index], centres, truth
-                )
-    assigned = target_scores > 0
-    box_errors = complete_box_iou_loss(boxes[assigned], target_boxes[assigned])
-    box_loss: Tensor = (box_errors * target_scores[assigned]).sum()
-    score_loss = nn.functional.binary_cross_entropy_with_logits(
-        logits, target_scores, reduction="sum"
-    )
-    return (score_loss + 4 * box_loss) / target_scores.sum().clamp(min=1)
+    def forward(self, rgb: Tensor) -> tuple[Tensor, ...]:
+        levels = self.levels(rgb)
+        logits, distances_px, maps = self.heads(levels)
+        fruit, canopy = torch.split(maps.sigmoid(), 1, dim=1)
+        return logits.sigmoid(), distances_px, fruit, canopy, self.filter(levels).softmax(dim=1)
 
 
-def _assign(scores: Tensor, boxes: Tensor, centres: Tensor, truth: Tensor) -> tuple[Tensor, Tensor]:
-    inside = ((centres > truth[:, None, :2]) & (centres < truth[:, None, 2:])).all(dim=-1)
-    overlap = box_iou(truth, boxes) * inside
-    alignment = scores.sqrt() * overlap**4
-    chosen = alignment >= alignment.topk(CELLS_PER_CLUSTER).values[:, -1:]
-    owner = (overlap * chosen).argmax(dim=0)
-    owned = chosen & (torch.arange(len(truth))[:, None] == owner)
-    alignment, overlap = alignment * owned, overlap * owned
-    scale = overlap.amax(dim=1, keepdim=True) / alignment.amax(dim=1, keepdim=True).clamp(min=1e-12)
-    return (alignment * scale).amax(dim=0), truth[owner]
+class FilterHead(nn.Module):
+    """Reads every level, since the later ones have learnt to overlook blur and haze."""
+
+    def __init__(self, inputs: int) -> None:
+        super().__init__()
+        self.cells = nn.Sequential(
+            nn.BatchNorm2d(inputs),
+            convolution(inputs, FILTER_CHANNELS, 1),
+            convolution(FILTER_CHANNELS, FILTER_CHANNELS),
+            convolution(FILTER_CHANNELS, FILTER_CHANNELS),
+        )
+        self.verdict = nn.Linear(2 * FILTER_CHANNELS, len(VERDICTS))
+
+    def forward(self, levels: list[Tensor]) -> Tensor:
+        pooled = [nn.functional.avg_pool2d(at, size) for at, size in zip(levels, (8, 4, 2))]
+        cells = self.cells(torch.cat([*pooled, levels[-1]], dim=1))
+        logits: Tensor = self.verdict(torch.cat([cells.mean((2, 3)), cells.amax((2, 3))], dim=1))
+        return logits.float()
+
+
+def _stages(arch: str, trunk: nn.Module) -> nn.ModuleList:
+    """The MobileNets keep only the first block at stride 32: the rest cost more than they add."""
+    part = trunk.get_submodule
+    names = {
+        "mobilenetv4": ("conv_stem bn1 blocks.0", "blocks.1", "blocks.2", "blocks.3.0"),
+        "mobilenetv2": (
+            "conv_stem bn1 blocks.0 blocks.1",
+            "blocks.2",
+            "blocks.3 blocks.4",
+            "blocks.5.0",
+        ),
+        "convnext": ("stem stages.0", "stages.1", "stages.2", "stages.3"),
+    }
+    return nn.ModuleList(nn.Sequential(*map(part, stage.split())) for stage in names[arch])
