@@ -11,6 +11,15 @@ window_length_m: 5.0
 # row spacing, less this and the camera's offset, so a wide cordon needs a larger number.
 fruit_zone_half_width_m: 0.15
 
+canopy:
+  # Cover is measured between these heights above the ground. While a camera has no height_m, the
+  # band's bottom is taken to be the middle of the fruit that it sees.
+  band_m: [1.1, 1.6]
+  min_gap_m: 0.75  # a bare stretch this long is a gap
+
+# Your own models, in place of the shipped ones: ONNX files or folders, from this file's folder.
+models: []
+
 # Positions are metres from any one point on the vehicle's centre line, such as the rear axle.
 antenna: {forward_m: 0.0, left_m: 0.0}
 
@@ -22,6 +31,8 @@ cameras:
     rotation_deg: 90  # clockwise, to make the image upright: 0, 90, 180 or 270
     forward_m: 0.0
     left_m: 0.0
+    height_m:  # above the ground
+    tilt_deg: 0.0  # upwards from level; only canopy takes it into account
     # Along the image's longer side. Only `vinescan import` uses it; 69.4 is the D435i's.
     field_of_view_deg: 69.4
   right:
@@ -29,14 +40,16 @@ cameras:
     rotation_deg: 90
     forward_m: 0.0
     left_m: 0.0  # negative when right of the centre line
+    height_m:
 
 capture:
-  resolution: 720p  # 1080p resolves smaller berries for closure
-  preset: night  # night: 1000 us, gain 64, 5000 K. day: 300 us, gain 16, 5500 K.
+  # night: 1000 us, gain 64, 5000 K. day: 300 us, gain 16, 5500 K. closure: 500 us, gain 96, 5000 K.
+  preset: night
+  resolution:  # 720p, or 1080p with the closure preset
   exposure_us:  # these three override the preset; exposure goes in steps of 100
   gain:
   white_balance_k:
-  max_blur_px: 6.0  # more than this, from speed and exposure, raises an alert
+  max_blur_px:  # 6, or 2 with the closure preset; more, from speed and exposure, raises an alert
   latency_s: 0.03  # from mid-exposure until a frame arrives, at its quickest
   depth: false  # also record depth; nothing reads it
 

@@ -21,6 +21,7 @@ ARGUMENTS = {
     "blocks": ("", "Row lines as GeoJSON."),
     "kit": ("", "A kit.yaml."),
     "calibration": ("", "A calibration file, for t/ha."),
+    "models": ("", "Your own models: ONNX files or folders, with colons between."),
     "rate": ("1", "Playing speed; 1 is real time."),
     "backend": ("auto", "tensorrt, openvino or onnxruntime."),
 }
@@ -34,7 +35,7 @@ def generate_launch_description() -> LaunchDescription:
                 DeclareLaunchArgument(name, default_value=default, description=description)
                 for name, (default, description) in ARGUMENTS.items()
             ),
-            _node("perception", "backend"),
+            _node("perception", "backend", "models"),
             _node("mapper"),
             _node("recorder", "out", images=False),
             _node("player", *played, wait_for="perception mapper recorder"),

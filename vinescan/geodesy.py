@@ -20,6 +20,10 @@ class LocalPlane:
         points: Points = np.atleast_1d(east_m + 1j * north_m)
         return points
 
+    def to_east_north(self, places_deg: Floats) -> Floats:
+        """Rows of two numbers in and out, as shapely wants."""
+        return np.column_stack(self._projection(*places_deg.T))
+
     def point_m(self, longitude: float, latitude: float) -> complex:
         return complex(*self._projection(longitude, latitude))
 

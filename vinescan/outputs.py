@@ -6,12 +6,15 @@ import contextlib
 import csv
 import math
 import os
+import re
 import shutil
 import uuid
 from pathlib import Path
 from typing import Iterable, Iterator, Sequence
 
 from vinescan.errors import VinescanError
+
+_NUMBER = re.compile(r"[-+]\d*[.,]?\d+([eE][-+]?\d+)?")
 
 
 def write_atomically(path: Path, data: bytes) -> None:
@@ -54,16 +57,23 @@ def new_folder(
 
 
 def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
-    with path.open("w", newline="", encoding="utf-8") as file:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = _partial_name(path)
+    with partial.open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file)
-        writer.writerow(columns)
+        writer.writerow(map(_cell, columns))
         writer.writerows([_cell(value) for value in row] for row in rows)
+    partial.replace(path)
 
 
 def _cell(value: object) -> object:
     if isinstance(value, float):
         return "" if math.isnan(value) else f"{value:.12g}"
-    if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) and not value[1:].isdigit():
+    if (
+        isinstance(value, str)
+        and value.startswith(tuple("=+-@\t\r"))
+        and not _NUMBER.fullmatch(value)
+    ):
         return f"'{value}"  # or a spreadsheet would run it as a formula
     return value
 

@@ -11,11 +11,11 @@ from vinescan.engines.tensorrt_build import build_plan
 from vinescan.errors import VinescanError
 from vinescan.perception.network import MODELS_FOLDER
 
-KIT_INPUTS = {"scout": (1, 640, 384, 3), "berry": (1, 192, 128, 3)}
+KIT_INPUTS = {"scout": (1, 864, 480, 3), "berry": (1, 288, 192, 3)}
 # Each of these is in the operator table of onnx-tensorrt 8.5.
 OPERATORS_CHECKED = (
-    "Add Cast Clip Concat Constant Conv DepthToSpace Exp Mul Relu Resize Sigmoid Slice Sub "
-    "Transpose"
+    "Add AveragePool BatchNormalization Cast Clip Concat Constant Conv DepthToSpace Exp Gemm "
+    "Identity Mul ReduceMax ReduceMean Relu Resize Sigmoid Softmax Split Sub Transpose"
 )
 shipped_models = pytest.mark.parametrize(
     "model", sorted(MODELS_FOLDER.glob("*.onnx")), ids=lambda path: path.stem

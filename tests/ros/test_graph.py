@@ -1,7 +1,7 @@
 """The nodes as colcon installs them, as separate processes on real rclpy."""
 
 from tests.support.environments import ROOT, ROS_INSTALL, ROS_VENV, run_graph
-from tests.support.results import CLOSURE_FIELDS, YIELD_FIELDS, final_values, read_topic
+from tests.support.results import WINDOW_FIELDS, YIELD_FIELDS, final_values, read_topic
 from tests.support.row_drive import write_row_drive
 
 
@@ -14,7 +14,7 @@ def play_and_compare(vinescan, bag, folder, frames, **options):
     ]
     vinescan("replay", bag, "--out", folder / "survey", *flags, python=ROS_VENV / "bin/python")
     finals = {}
-    for topic, fields in (("yield", YIELD_FIELDS), ("closure", CLOSURE_FIELDS)):
+    for topic, fields in WINDOW_FIELDS.items():
         finals[topic] = final_values(
             read_topic(folder / "survey/bag", f"/vinescan/{topic}"), fields
         )
@@ -42,7 +42,7 @@ def test_a_simulated_drive_gives_live_closure_and_tonnes(vinescan, rendered, tmp
     frames = len((rendered / "truth_frames.csv").read_text().splitlines()) - 1
     files = {"blocks": rendered / "blocks.geojson", "calibration": ROOT / "calibration/yield.yaml"}
     finals = play_and_compare(vinescan, rendered / "bag", tmp_path, frames, **files)
-    assert [80 < closure_pct < 100 for _, closure_pct, _ in finals["closure"].values()] == [
+    assert [80 < closure_pct < 100 for _, closure_pct, *_ in finals["closure"].values()] == [
         True
     ] * 3
     assert all(values[YIELD_FIELDS.index("yield_t_ha")] > 1 for values in finals["yield"].values())

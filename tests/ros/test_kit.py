@@ -158,7 +158,7 @@ def test_the_lights_follow_cameras_requests_and_shutdown(night):
 
 def test_a_late_viewer_sees_the_whole_map(night):
     shown = {key: marker for key, marker in night["markers"].items() if marker}
-    for layer in ("yield", "closure"):
+    for layer in ("yield", "closure", "canopy"):
         points = sum(marker["points"] for key, marker in shown.items() if key.startswith(layer))
         assert points == 2 * len(final_values(night["yield"], []))
     assert {"track", "vehicle", "rows", "redrive", "status"} <= {key.split("/")[0] for key in shown}

@@ -4,13 +4,14 @@ import sys
 
 from listener import Listener, start
 from sensor_msgs.msg import CameraInfo
-from vinescan_msgs.msg import ClosureWindow, Observation, YieldWindow
+from vinescan_msgs.msg import CanopyWindow, ClosureWindow, Observation, YieldWindow
 
 
 def main(folder, *player_parameters):
     listener = Listener()
     listener.listen("yield", YieldWindow)
     listener.listen("closure", ClosureWindow)
+    listener.listen("canopy", CanopyWindow)
     for side in ("left", "right"):
         listener.listen(f"{side}/observation", Observation)
         listener.listen(f"{side}/camera_info", CameraInfo)

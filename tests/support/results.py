@@ -8,7 +8,15 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 YIELD_FIELDS = ("longitude", "latitude", "length_m", "sides", "frames", "fruit_area_m2_per_m")
 YIELD_FIELDS += ("clusters_per_m", "yield_t_ha", "yield_low_t_ha", "yield_high_t_ha")
-CLOSURE_FIELDS = ("frames", "closure_pct", "closure_readings")
+CLOSURE_FIELDS = (
+    "frames",
+    "closure_pct",
+    "closure_se_pct",
+    "closure_clusters",
+    "berry_diameter_mm",
+)
+CANOPY_FIELDS = ("frames", "canopy_pct", "gaps", "gap_length_m")
+WINDOW_FIELDS = {"yield": YIELD_FIELDS, "closure": CLOSURE_FIELDS, "canopy": CANOPY_FIELDS}
 
 
 def read_csv(path):

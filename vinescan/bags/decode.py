@@ -88,6 +88,8 @@ def _observation(message: Any, side: str) -> Observation:
         message.scout,
         message.berry_network,
         message.unusable_reason,
+        message.keep_chance,
+        message.canopy_profile_pct,
     )
 
 

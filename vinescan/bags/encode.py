@@ -141,6 +141,8 @@ def observation_message(observation: Observation) -> Message:
         scout=observation.scout,
         berry_network=observation.berry_network,
         unusable_reason=observation.unusable_reason,
+        keep_chance=observation.keep_chance,
+        canopy_profile_pct=observation.canopy_profile_pct,
         boxes_px=clusters["box_px"].flatten(),
         scores=clusters["score"].copy(),
         closures_pct=clusters["closure_pct"].copy(),
@@ -155,7 +157,7 @@ def window_messages(window: Window) -> list[Message]:
         name: math.nan if value is None else value for name, value in window._asdict().items()
     }
     messages = []
-    for topic in (topics.YIELD, topics.CLOSURE):
+    for topic in topics.WINDOWS:
         names = (field.name for field in dataclasses.fields(typestore().types[topic.type]))
         fields = {name: values[name] for name in names if name in values}
         messages.append(stamped(topic, window.stamp_ns, "map", **fields))

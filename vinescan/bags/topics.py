@@ -31,6 +31,7 @@ VELOCITY = Topic("/vinescan/gnss/velocity", "geometry_msgs/msg/TwistStamped", 10
 GNSS_STATUS = Topic("/vinescan/gnss/status", "vinescan_msgs/msg/GnssStatus", 1000)
 YIELD = Topic("/vinescan/yield", "vinescan_msgs/msg/YieldWindow", 5000)
 CLOSURE = Topic("/vinescan/closure", "vinescan_msgs/msg/ClosureWindow", 5000)
+CANOPY = Topic("/vinescan/canopy", "vinescan_msgs/msg/CanopyWindow", 5000)
 
 DEPTH = _per_side("depth/compressed", "sensor_msgs/msg/CompressedImage", 60)
 PREVIEW = _per_side("preview", "sensor_msgs/msg/Image", 1)
@@ -44,5 +45,6 @@ IMAGES, OBSERVATIONS = tuple(IMAGE.values()), tuple(OBSERVATION.values())
 CONTEXT = (*CAMERA_INFO.values(), FIX, VELOCITY, GNSS_STATUS, ALERTS)  # what places a frame
 MAPPER_INPUTS = (SETTINGS, *CONTEXT, *OBSERVATIONS)
 PICTURES = (*IMAGES, *DEPTH.values())
-RECORDED = (*MAPPER_INPUTS, *PICTURES, YIELD, CLOSURE, DIAGNOSTICS, TF, TF_STATIC)
+WINDOWS = (YIELD, CLOSURE, CANOPY)
+RECORDED = (*MAPPER_INPUTS, *PICTURES, *WINDOWS, DIAGNOSTICS, TF, TF_STATIC)
 BY_NAME = {topic.name: topic for topic in RECORDED}

@@ -9,13 +9,27 @@ from typing import Any, Callable, Iterator
 import typer
 
 from vinescan.engines import Backend
+from vinescan.errors import VinescanError
 
 OVERWRITE = typer.Option(False, "--overwrite", help="Replace an earlier output of this command.")
 BACKEND = typer.Option(Backend.AUTO, help="What runs the networks.")
 KIT = typer.Option(None, help="A kit.yaml with the mounts and the row spacing.")
 BLOCKS = typer.Option(None, help="Row lines as GeoJSON.")
 CALIBRATION = typer.Option(None, help="A calibration file, for t/ha.")
+MODELS = typer.Option(
+    None, "--model", help="Your own ONNX file, or a folder of them. May be given again."
+)
 ROW_SPACING = typer.Option(None, metavar="M", help="Metres from row to row.")
+
+
+@contextlib.contextmanager
+def needing_extra(extra: str) -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise VinescanError(
+            f"This needs {error.name}. In the repository, run: pip install '.[{extra}]'"
+        ) from error
 
 
 @contextlib.contextmanager
@@ -47,9 +61,12 @@ def print_summary(summary: dict[str, Any], survey: Path) -> None:
             )
         if block["closure_pct"] is not None:
             closure = f"closure {block['closure_pct']:.0f}%"
+        canopy = "canopy not measured"
+        if block["canopy_pct"] is not None:
+            canopy = f"canopy {block['canopy_pct']:.0f}%, gaps {block['gaps']}"
         print(
             f"Block {block['block']}: {block['surveyed_length_m']:.0f} m of row, "
-            f"{block['fruit_area_m2']:.1f} m2 of visible fruit; {tonnes}; {closure}."
+            f"{block['fruit_area_m2']:.1f} m2 of visible fruit; {tonnes}; {closure}; {canopy}."
         )
     if not summary["blocks"]:
         print("No frame could be placed on a row, so the map is empty.")

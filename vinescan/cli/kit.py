@@ -14,6 +14,9 @@ def doctor(
     blocks: Optional[Path] = console.BLOCKS,
     calibration: Optional[Path] = console.CALIBRATION,
     speed: float = typer.Option(3.3, min=0, help="The planned speed in m/s, for the blur check."),
+    berry_mm: Optional[float] = typer.Option(
+        None, min=1, max=40, help="Check that berries this wide will resolve, for closure."
+    ),
     backend: Backend = console.BACKEND,
 ) -> None:
     """Check the kit before a drive. Stop the kit first: this opens its devices."""
@@ -22,7 +25,7 @@ def doctor(
     from vinescan.survey.options import Options
 
     worst = 0
-    for status in examine(Options(kit, blocks, calibration), speed, backend):
+    for status in examine(Options(kit, blocks, calibration), speed, backend, berry_mm=berry_mm):
         print(
             f"{('ok', 'warn', 'FAIL')[status.level]:<5}{status.name}: {status.message}", flush=True
         )

@@ -1,7 +1,7 @@
 """`vinescan import` and `vinescan replay`."""
 
 from pathlib import Path
-from typing import Optional
+from typing import List, Optional
 
 import typer
 
@@ -41,6 +41,7 @@ def replay(
     blocks: Optional[Path] = console.BLOCKS,
     kit: Optional[Path] = console.KIT,
     calibration: Optional[Path] = console.CALIBRATION,
+    models: Optional[List[Path]] = console.MODELS,
     backend: Backend = console.BACKEND,
     overwrite: bool = console.OVERWRITE,
 ) -> None:
@@ -48,7 +49,7 @@ def replay(
     from vinescan.survey import replay as core
     from vinescan.survey.options import Options
 
-    options = Options(kit, blocks, calibration, row_spacing)
+    options = Options(kit, blocks, calibration, row_spacing, models or ())
     with console.progress_bar("Replaying") as on_progress:
         summary = core.replay(bag, out, options, backend, overwrite, on_progress)
     console.print_summary(summary, out)

@@ -13,6 +13,7 @@ COLOURS = ("#440154", "#3b528b", "#21918c", "#5ec962", "#fde725")
 UNMEASURED_COLOUR = "#c4c4c4"
 RELATIVE_STEPS = (0.7, 0.9, 1.1, 1.3)
 CLOSURE_STEPS_PCT = (60, 70, 80, 90)
+CANOPY_STEPS_PCT = (40, 55, 70, 85)
 
 
 class Layer(NamedTuple):
@@ -62,3 +63,8 @@ def fruit_layer(windows: list[Window]) -> Layer:
 def closure_layer(windows: list[Window]) -> Layer:
     closures = [window.closure_pct for window in windows]
     return Layer("Cluster closure", "%", closures, list(CLOSURE_STEPS_PCT), 0)
+
+
+def canopy_layer(windows: list[Window]) -> Layer:
+    covers = [window.canopy_pct for window in windows]
+    return Layer("Canopy cover", "%", covers, list(CANOPY_STEPS_PCT), 0)

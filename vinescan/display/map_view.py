@@ -11,7 +11,7 @@ import numpy as np
 from vinescan.arrays import Points
 from vinescan.bags.cdr import Message
 from vinescan.display import shapes
-from vinescan.display.layers import Layer, closure_layer, fruit_layer
+from vinescan.display.layers import Layer, canopy_layer, closure_layer, fruit_layer
 from vinescan.display.shapes import LINE_LIST, LINE_STRIP
 from vinescan.mapping.mapper import Mapper
 from vinescan.mapping.redrive import redrive_stretches
@@ -73,6 +73,7 @@ class MapView:
         for namespace, layer in (
             ("yield", fruit_layer(windows)),
             ("closure", closure_layer(windows)),
+            ("canopy", canopy_layer(windows)),
         ):
             legend = (layer.title, *layer.legend())
             yield (namespace, "legend"), legend, functools.partial(_legend, namespace, layer)

@@ -10,8 +10,7 @@ from vinescan.bags.cdr import Message, stamped
 from vinescan.bags.encode import optical_frame
 from vinescan.perception.images import JpegPicture, resize
 from vinescan.perception.observation import CORRUPT, Observation
-from vinescan.perception.overlay import BOX_RGB, draw_overlay
-from vinescan.perception.perceiver import Analysis
+from vinescan.perception.overlay import BOX_RGB, draw_clusters
 
 WIDTH_PX = 180
 
@@ -22,7 +21,7 @@ def preview_message(jpeg: bytes, seen: Observation) -> Message:
         scale = WIDTH_PX / seen.width_px
         rgb = resize(JpegPicture(jpeg).rgb(WIDTH_PX), WIDTH_PX, round(seen.height_px * scale))
         clusters["box_px"] *= scale
-    rgb = draw_overlay(rgb, Analysis(seen.unusable_reason, clusters, np.empty((0, 2))))
+    rgb = draw_clusters(rgb, clusters)
     caption = f"{seen.side} {seen.unusable_reason.replace('_', ' ')}"
     cv2.putText(rgb, caption, (6, len(rgb) - 8), cv2.FONT_HERSHEY_SIMPLEX, 0.55, BOX_RGB, 1)
     return stamped(

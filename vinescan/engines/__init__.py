@@ -7,7 +7,7 @@ import os
 from enum import Enum
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from vinescan.arrays import Floats, Pixels
 from vinescan.errors import VinescanError
@@ -24,7 +24,14 @@ class Backend(str, Enum):
 
 class Engine(Protocol):
     def run(self, rgb: Pixels) -> dict[str, Floats]:
-        """Run the network on one uint8 NHWC batch. Any thread may call it, several at once."""
+        """Run the network on a batch of one. Any thread may call it, several at once."""
+
+
+class Signature(NamedTuple):
+    input_shape: tuple[int | None, ...]  # None where any size will do
+    is_float32: bool
+    output_names: tuple[str, ...]
+    metadata: dict[str, str]
 
 
 def usable_cores() -> int:
@@ -46,6 +53,18 @@ def choose_backend(wanted: Backend = Backend.AUTO) -> Backend:
         if wanted is Backend.AUTO and missing == ["pycuda"]:
             logger.warning("TensorRT is installed but pycuda is not, so the CPU does the work.")
     raise VinescanError(f"The {backend.value} back end needs {' and '.join(missing)} installed.")
+
+
+def read_signature(model: Path) -> Signature:
+    """Through a CPU runtime, of which every installation has one."""
+    if find_spec("openvino"):
+        from vinescan.engines.openvino_engine import signature_of
+    else:
+        from vinescan.engines.onnxruntime_engine import signature_of
+    try:
+        return signature_of(model)
+    except Exception as error:  # the runtimes' errors share no narrower type
+        raise VinescanError(f"{model} is not an ONNX model with one image as input.") from error
 
 
 def open_engine(model: Path, input_shape: tuple[int, ...], backend: Backend) -> Engine:

@@ -7,8 +7,20 @@ from pathlib import Path
 import onnxruntime
 
 from vinescan.arrays import Floats, Pixels
+from vinescan.engines import Signature
 
 onnxruntime.disable_telemetry_events()
+
+
+def signature_of(model: Path) -> Signature:
+    session = onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"])
+    (image,) = session.get_inputs()
+    return Signature(
+        tuple(size if isinstance(size, int) else None for size in image.shape),
+        image.type == "tensor(float)",
+        tuple(output.name for output in session.get_outputs()),
+        session.get_modelmeta().custom_metadata_map,
+    )
 
 
 class OnnxRuntimeEngine:

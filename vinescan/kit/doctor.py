@@ -16,6 +16,7 @@ from vinescan.engines import Backend
 from vinescan.errors import DeviceError, VinescanError
 from vinescan.health import ERROR, OK, WARN, Status
 from vinescan.kit import recorder
+from vinescan.kit.berry_check import FRUIT_SET_BERRY_MM, berry_status
 from vinescan.kit.camera import CameraRunner, Source
 from vinescan.kit.clock import KitClock
 from vinescan.kit.night import check_drivable
@@ -41,6 +42,7 @@ def examine(
     speed_m_s: float = 3.3,
     backend: Backend = Backend.AUTO,
     open_source: Callable[[str, Kit, KitClock], Source] = open_realsense,
+    berry_mm: float | None = None,
 ) -> Iterator[Status]:
     try:
         settings = options.applied_to(Settings())
@@ -57,6 +59,9 @@ def examine(
     for side in SIDES:
         yield from _camera(side, kit, speed_m_s, lambda s: open_source(s, kit, clock), frames)
     yield from _perception(kit, backend, frames)
+    if berry_mm or kit.capture.preset == "closure":
+        for side in kit.fitted_sides or SIDES:
+            yield berry_status(settings, side, berry_mm or FRUIT_SET_BERRY_MM, speed_m_s)
     if kit.gnss.port or kit.gnss.host:
         yield from _gnss(settings, clock)
     yield _lights(kit)
@@ -103,7 +108,7 @@ def _camera(
 
 def _perception(kit: Kit, backend: Backend, frames: list[Frame]) -> Iterator[Status]:
     try:
-        perceiver = Perceiver(backend)
+        perceiver = Perceiver(backend, kit.models)
         perceiver.warm_up()  # on a Jetson this builds the engines, so that the drive need not
     except VinescanError as error:
         yield Status("perception", ERROR, str(error))

@@ -15,7 +15,7 @@ from vinescan.kit.clock import KitClock
 from vinescan.kit.recorder import Bags
 from vinescan.mapping.mapper import Mapper
 from vinescan.outputs import write_atomically
-from vinescan.perception.network import MODELS_FOLDER, identity_of
+from vinescan.perception.models import Models
 from vinescan.settings import Kit, Settings, validate
 
 NIGHT_FILE = "night.json"
@@ -59,8 +59,9 @@ class Night:
 def check_drivable(settings: Settings) -> None:
     Mapper().add(settings)
     kit, calibration = settings.kit, settings.calibration
+    models = Models(kit.models)
     if calibration:
-        calibration.check_fits(identity_of(MODELS_FOLDER / "scout.onnx"))
+        calibration.check_fits(models.scout_identity)
     if not kit.fitted_sides:
         raise VinescanError("No camera is set. Give cameras.left.serial and cameras.right.serial.")
     if not (kit.gnss.port or kit.gnss.host):

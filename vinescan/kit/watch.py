@@ -26,7 +26,9 @@ THERMAL_FOLDER = Path("/sys/class/thermal")
 KEPT_IN_THE_BAG = ("perception", "mapper", "temperature")  # an office replay makes up for these
 BLIND_ADVICE = {
     observation.TOO_DARK: "sees only darkness. If a row is there, check the lights.",
-    observation.HAZE: "sees haze. Wipe the lens.",
+    observation.NO_VINE: "sees no vines. If a row is there, check the lights and the mount.",
+    observation.BLUR: "sees haze or blur. Wipe the lens.",
+    observation.SHOOT: "is covered. Clear the lens.",
     observation.GLARE: "is dazzled. Shorten the exposure.",
 }
 

@@ -8,9 +8,19 @@ import numpy as np
 
 from vinescan.arrays import Floats, Records
 from vinescan.mapping.alleys import OUTWARD, Alley
+from vinescan.mapping.canopy import band_cover_pct, shows_a_gap
+from vinescan.mapping.closure import DIAMETER, PLACE
 from vinescan.mapping.passes import Pass
 from vinescan.mapping.rows import Row
-from vinescan.perception.observation import CORRUPT, GLARE, HAZE, TOO_DARK, Observation
+from vinescan.perception.observation import (
+    CANOPY_ROWS,
+    CLOSURE_CLUSTERS_PER_FRAME,
+    CORRUPT,
+    NO_VINE,
+    TOO_DARK,
+    VERDICTS,
+    Observation,
+)
 from vinescan.settings import Kit
 
 USED, UNUSABLE, NO_FIX, STOPPED = "", "unusable", "no_fix", "stopped"
@@ -18,9 +28,7 @@ TURNING, NO_CAMERA_INFO, OFF_ROW = "turning", "no_camera_info", "off_row"
 REASONS = (
     USED,
     CORRUPT,
-    TOO_DARK,
-    GLARE,
-    HAZE,
+    *VERDICTS[1:],
     UNUSABLE,
     NO_FIX,
     STOPPED,
@@ -39,9 +47,10 @@ FRAME = np.dtype(
         ("height_px", "u2"),
         ("area_px2", "f4"),
         ("clusters", "f4"),
-        ("closure_sum_pct", "f4"),
-        ("closure_readings", "u2"),
+        ("readings", "f4", (CLOSURE_CLUSTERS_PER_FRAME, 4)),  # NaN where there are fewer
         ("fruit_span_px", "f4", 2),  # from the middle of the frame; NaN without fruit
+        ("fruit_from_top", "f4"),  # as a share of the frame's height; NaN likewise
+        ("canopy_profile_pct", "u1", CANOPY_ROWS),
     ]
 )
 PLACED = np.dtype(
@@ -52,9 +61,9 @@ PLACED = np.dtype(
         ("view_m", "f4"),  # the length of row in the frame
         ("area_m2_per_m", "f4"),
         ("clusters_per_m", "f4"),
-        ("closure_sum_pct", "f4"),
-        ("closure_readings", "u2"),
+        ("readings", "f4", (CLOSURE_CLUSTERS_PER_FRAME, 4)),
         ("fruit_span_m", "f4", 2),
+        ("canopy_pct", "f4"),  # NaN where the band is out of view
     ]
 )
 
@@ -78,7 +87,9 @@ def summarise(observation: Observation) -> tuple[Any, ...]:
     clusters, width_px = observation.clusters, observation.width_px
     x1, y1, x2, y2 = clusters["box_px"].astype(float).T
     weights = 1 - np.cos(np.pi * (x1 + x2) / max(width_px, 1))
-    closures_pct = clusters["closure_pct"][np.isfinite(clusters["closure_pct"])]
+    readings = np.full((CLOSURE_CLUSTERS_PER_FRAME, 4), np.nan)
+    for reading, at in zip(readings, np.flatnonzero(np.isfinite(clusters["closure_pct"]))):
+        reading[:] = (x1[at] + x2[at] - width_px) / 2, *clusters[at].item()[2:5]
     reason = observation.unusable_reason
     return (
         observation.stamp_ns,
@@ -87,9 +98,10 @@ def summarise(observation: Observation) -> tuple[Any, ...]:
         observation.height_px,
         weights @ ((x2 - x1) * (y2 - y1)),
         weights.sum(),
-        closures_pct.sum(),
-        len(closures_pct),
+        readings,
         (x1.min() - width_px / 2, x2.max() - width_px / 2) if len(clusters) else (np.nan, np.nan),
+        (y1 + y2).mean() / 2 / observation.height_px if len(clusters) else np.nan,
+        observation.canopy_profile_pct,
     )
 
 
@@ -112,7 +124,10 @@ def place_frames(
     heading, mount, outward = one_pass.forward_sign() * poses.axis, kit.camera(side), OUTWARD[side]
     lever = complex(mount.forward_m - kit.antenna.forward_m, mount.left_m - kit.antenna.left_m)
     cameras = poses.antenna + heading * lever
-    is_waiting = (frames["reason"] == 0) & poses.has_fix & poses.is_moving & (focal_px[:, 0] > 0)
+    is_kept = frames["reason"] == 0
+    is_empty = np.isin(frames["reason"], [REASONS.index(NO_VINE), REASONS.index(TOO_DARK)])
+    is_usable = is_kept | shows_a_gap(is_kept, is_empty, frames["canopy_profile_pct"])
+    is_waiting = is_usable & poses.has_fix & poses.is_moving & (focal_px[:, 0] > 0)
     sweeps = []
     for row_index in alley.faced_rows[side]:
         row, chosen = rows[row_index], np.flatnonzero(is_waiting)
@@ -136,6 +151,8 @@ def place_frames(
             is_waiting[chosen] = False
             where = station_m[on_row], range_m[on_row], outward * direction
             placed = _in_metres(frames[chosen], focal_px[chosen], *where)
+            optics = focal_px[chosen, 1], range_m[on_row], mount
+            placed["canopy_pct"] = band_cover_pct(frames[chosen], *optics, kit.canopy)
             sweeps.append(Sweep(side, row_index, int(outward * direction > 0), placed))
     return sweeps
 
@@ -146,8 +163,9 @@ def _in_metres(
     """`rightward` is +1 if stations grow towards the right of the frame."""
     across_m_per_px, down_m_per_px = range_m / focal_px.T
     placed = np.empty(len(frames), PLACED)
-    for name in ("stamp_ns", "closure_sum_pct", "closure_readings"):
-        placed[name] = frames[name]
+    placed["stamp_ns"], placed["readings"] = frames["stamp_ns"], frames["readings"]
+    placed["readings"][..., PLACE] *= rightward * across_m_per_px[:, None]
+    placed["readings"][..., DIAMETER] *= across_m_per_px[:, None]
     view_m = frames["width_px"] * across_m_per_px
     placed["station_m"], placed["range_m"], placed["view_m"] = station_m, range_m, view_m
     placed["area_m2_per_m"] = frames["area_px2"] * across_m_per_px * down_m_per_px / view_m

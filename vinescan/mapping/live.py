@@ -71,6 +71,8 @@ def _differs_notably(before: Window, after: Window) -> bool:
     values = (
         (before.fruit_area_m2_per_m, after.fruit_area_m2_per_m),
         (before.closure_pct, after.closure_pct),
+        (before.canopy_pct, after.canopy_pct),
+        (before.gaps, after.gaps),
         (before.sides, after.sides),
     )
     return moved_deg > NOTABLE_MOVE_DEG or any(

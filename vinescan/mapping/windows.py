@@ -9,6 +9,8 @@ import numpy as np
 
 from vinescan.arrays import Floats, Integers, Records
 from vinescan.geodesy import LocalPlane
+from vinescan.mapping.canopy import find_gaps
+from vinescan.mapping.closure import window_closures
 from vinescan.mapping.frames import Sweep
 from vinescan.mapping.inputs import PublishedWindow
 from vinescan.mapping.rows import Row
@@ -16,8 +18,6 @@ from vinescan.settings import Settings
 
 CELLS_PER_WINDOW = 10
 MIN_FRUIT_FRAMES = 3  # fewer could be false detections beside a row that is not there
-MIN_CLOSURE_READINGS = 3
-SUMMED = ("area_m2_per_m", "clusters_per_m", "closure_sum_pct", "closure_readings")
 
 
 class Window(NamedTuple):
@@ -38,7 +38,12 @@ class Window(NamedTuple):
     yield_high_t_ha: float | None
     closure_pct: float | None
     canopy_pct: float | None
-    closure_readings: int
+    gaps: int | None
+    gap_length_m: float | None
+    closure_se_pct: float | None
+    closure_clusters: int
+    berries_per_cluster: float | None
+    berry_diameter_mm: float | None
     seen_length_m: float
     row_spacing_m: float
     start_m: float
@@ -55,7 +60,7 @@ def withdrawal(window: Window | PublishedWindow) -> Window:
     """A window without frames or values, which takes back the one of the same id."""
     fields = dict.fromkeys(Window._fields)
     fields.update({name: getattr(window, name) for name in PublishedWindow._fields})
-    fields.update(sides=0, frames=0, closure_readings=0, weight_at="", simulated=False)
+    fields.update(sides=0, frames=0, closure_clusters=0, weight_at="", simulated=False)
     return Window._make(fields.values())
 
 
@@ -118,16 +123,18 @@ def measure_windows(
     frames = np.concatenate([frames for _, frames in kept])
     index, count = division.locate(frames["station_m"]), len(division.ids)
     frame_counts = np.bincount(index, minlength=count)
-    readings = np.bincount(index, frames["closure_readings"], count).astype(int)
+    closures = window_closures(kept, division.locate, count)
     stamps_ns = np.zeros(count, np.int64)
     np.maximum.at(stamps_ns, index, frames["stamp_ns"])
     ends = plane.to_degrees(row.line.at(edges_m)).tolist()
     middles = plane.to_degrees(row.line.at((edges_m[:-1] + edges_m[1:]) / 2)).tolist()
 
-    windows, calibration = [], settings.calibration
+    gaps = find_gaps(edges_m, [frames for _, frames in kept], settings.kit.canopy.min_gap_m)
+
+    windows, calibration, names = [], settings.calibration, list(_summed(frames[:0]))
     for at in np.flatnonzero(frame_counts).tolist():
-        area_per_face, clusters_per_face, closure_sum, closure_weight = window_means[:, at].tolist()
-        has_closure = readings[at] >= MIN_CLOSURE_READINGS and closure_weight > 0
+        mean = dict(zip(names, window_means[:, at].tolist()))
+        area_per_face, has_canopy = mean["area_m2_per_m"], mean["has_canopy"] >= 0.5
         yield_t_ha = low_t_ha = high_t_ha = None
         if calibration:
             yield_t_ha = calibration.yield_t_ha(2 * area_per_face, row.spacing_m)
@@ -145,13 +152,14 @@ def measure_windows(
                 sides=int(sides[at]),
                 frames=int(frame_counts[at]),
                 fruit_area_m2_per_m=2 * area_per_face,
-                clusters_per_m=2 * clusters_per_face,
+                clusters_per_m=2 * mean["clusters_per_m"],
                 yield_t_ha=yield_t_ha,
                 yield_low_t_ha=low_t_ha,
                 yield_high_t_ha=high_t_ha,
-                closure_pct=closure_sum / closure_weight if has_closure else None,
-                canopy_pct=None,
-                closure_readings=int(readings[at]),
+                **closures[at]._asdict(),
+                canopy_pct=mean["canopy_pct"] / mean["has_canopy"] if has_canopy else None,
+                gaps=int(gaps.counts[at]) if has_canopy else None,
+                gap_length_m=float(gaps.lengths_m[at]) if has_canopy else None,
                 seen_length_m=float(seen_length_m[at]),
                 row_spacing_m=row.spacing_m,
                 start_m=float(edges_m[at]),
@@ -172,13 +180,23 @@ def _rounded(window: Window) -> Window:
     return Window._make(round(value, 9) if isinstance(value, float) else value for value in window)
 
 
+def _summed(frames: Records) -> dict[str, Floats]:
+    """What is averaged along the row."""
+    return {
+        "area_m2_per_m": frames["area_m2_per_m"],
+        "clusters_per_m": frames["clusters_per_m"],
+        "canopy_pct": np.nan_to_num(frames["canopy_pct"]),
+        "has_canopy": np.isfinite(frames["canopy_pct"]),
+    }
+
+
 def _cell_means(edges_m: Floats, sweeps: list[tuple[int, Records]]) -> tuple[Floats, Floats]:
-    """The length seen by face, window and cell, and the mean of each SUMMED field likewise.
+    """The length seen by face, window and cell, and the mean of each summed value likewise.
 
     Repeated passes are averaged within a cell, so a stretch seen twice does not count twice.
     """
     cell_edges_m = np.linspace(edges_m[:-1], edges_m[1:], CELLS_PER_WINDOW + 1, axis=1)
-    totals = np.zeros((1 + len(SUMMED), 2, len(edges_m) - 1, CELLS_PER_WINDOW))
+    totals = np.zeros((1 + len(_summed(sweeps[0][1][:0])), 2, len(edges_m) - 1, CELLS_PER_WINDOW))
     longest_m = np.zeros(totals.shape[1:])
     for face, frames in sweeps:
         integrals = _integrate(frames, cell_edges_m)
@@ -196,7 +214,7 @@ def _integrate(frames: Records, cell_edges_m: Floats) -> Floats:
     ends_m = np.minimum(station_m + reach_m, np.append(halfway_m, np.inf))
     bounds_m = np.column_stack([starts_m, ends_m]).ravel()
     integrals = []
-    for values in (1, *(frames[name] for name in SUMMED)):
+    for values in (1, *_summed(frames).values()):
         running = np.cumsum(np.append(0, values * (ends_m - starts_m))).repeat(2)[1:-1]
         integrals.append(np.diff(np.interp(cell_edges_m, bounds_m, running)))
     return np.maximum(integrals, 0)

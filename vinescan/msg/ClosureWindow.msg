@@ -10,5 +10,8 @@ uint8 sides  # faces of the row that were seen
 uint32 frames  # zero withdraws the window
 bool simulated
 
-float64 closure_pct  # NaN where berries were too small or blurred to resolve
-uint32 closure_readings  # a cluster is read once in each frame that measures it
+uint32 closure_clusters  # that were measured, each counted once; under three, the rest is NaN
+float64 closure_pct
+float64 closure_se_pct  # the standard error of that mean
+float64 berries_per_cluster  # those in view
+float64 berry_diameter_mm

@@ -2,96 +2,126 @@
 
 from __future__ import annotations
 
-import math
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from vinescan.arrays import Flags, Floats, Pixels
-from vinescan.perception.images import resize
+from vinescan.arrays import Flags, Floats, Integers, Pixels
+from vinescan.perception.crops import Crop
 from vinescan.perception.network import Network
+from vinescan.perception.observation import (
+    BLURRED,
+    CLOSURE_CLUSTERS_PER_FRAME,
+    CUT,
+    FEW_BERRIES,
+    HIDDEN,
+    SMALL_BERRIES,
+)
 
-CROP_WIDTH_PX, CROP_HEIGHT_PX = 128, 192
-CROP_MARGIN = 1.15
-MIN_BERRY_PX = 8
+MIN_BERRY_PX = 6
+MAX_SMEAR_BERRIES = 0.3  # motion blur, in berry widths, that the network still calls sharp
 MIN_BERRIES = 8
-MIN_SHARPNESS = 0.85  # hazy night clusters score up to about 0.8, and clear ones over 0.9
-MIN_PEAK = 0.3
+MIN_SHARPNESS = 0.8
+MIN_SHARE_IN_VIEW = 0.6
 FRAME_EDGE_PX = 4
+MIN_PEAK = 0.05
+CENTRE_SHARPENING = 3  # a power of the network's centre map that suits the paper's threshold
 
 
-class Berries(NamedTuple):
-    closure_pct: float
-    centres_px: Floats
-    diameter_px: float
+class Reading(NamedTuple):
+    """What the network sees in the crop around one cluster. Maps are in the crop's pixels."""
 
-
-class Crop(NamedTuple):
-    """A window on an image, centred on one cluster, with the network's aspect."""
-
-    left_px: int
-    top_px: int
-    width_px: int
-    height_px: int
-
-    @classmethod
-    def around(cls, box_px: Floats) -> Crop:
-        x1, y1, x2, y2 = box_px.tolist()
-        zoom = CROP_MARGIN * max((x2 - x1) / CROP_WIDTH_PX, (y2 - y1) / CROP_HEIGHT_PX)
-        width_px, height_px = math.ceil(CROP_WIDTH_PX * zoom), math.ceil(CROP_HEIGHT_PX * zoom)
-        left_px, top_px = round((x1 + x2 - width_px) / 2), round((y1 + y2 - height_px) / 2)
-        return cls(left_px, top_px, width_px, height_px)
+    crop: Crop
+    outline: Flags
+    berry: Floats
+    points_px: Floats  # every berry in the crop, the neighbours' too
+    diameter_px: float  # in the image's pixels
+    sharpness: float
+    share_in_view: float
 
     @property
-    def scale(self) -> Floats:
-        """Network pixels per image pixel, across and down."""
-        return np.array([CROP_WIDTH_PX / self.width_px, CROP_HEIGHT_PX / self.height_px])
+    def own_points_px(self) -> Floats:
+        columns, rows = self.points_px.astype(int).T
+        return np.asarray(self.points_px[self.outline[rows, columns]])
 
-    def cut(self, image: Pixels) -> Pixels:
-        left, top, width, height = self
-        inside = image[max(top, 0) : top + height, max(left, 0) : left + width]
-        above, before = max(-top, 0), max(-left, 0)
-        below, after = height - above - inside.shape[0], width - before - inside.shape[1]
-        padded = cv2.copyMakeBorder(inside, above, below, before, after, cv2.BORDER_CONSTANT)
-        return resize(padded, CROP_WIDTH_PX, CROP_HEIGHT_PX)
+    @property
+    def withheld_reason(self) -> str:
+        """A smear reads as closed, and a fragment says little about its cluster."""
+        checks = {
+            SMALL_BERRIES: self.diameter_px < MIN_BERRY_PX,
+            BLURRED: self.sharpness < MIN_SHARPNESS,
+            HIDDEN: self.share_in_view < MIN_SHARE_IN_VIEW,
+            FEW_BERRIES: len(self.own_points_px) < MIN_BERRIES,
+        }
+        return next((reason for reason, fails in checks.items() if fails), "")
+
+    def berry_masks(self) -> Integers:
+        """Each berry pixel numbered, from 1, by the nearest of the cluster's own points.
+
+        Masks of an outlying size are dropped.
+        """
+        columns, rows = self.own_points_px.astype(int).T
+        elsewhere = np.ones(self.outline.shape, np.uint8)
+        elsewhere[rows, columns] = 0
+        distance_px, numbers = cv2.distanceTransformWithLabels(
+            elsewhere, cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL
+        )
+        is_near = distance_px <= 0.7 * self.diameter_px * self.crop.scale.mean()
+        numbers *= self.outline & (self.berry > 0.5) & is_near
+        is_usual = within_log_iqr(np.bincount(numbers.ravel())[1:])
+        return np.asarray(numbers * np.append(False, is_usual)[numbers])
 
 
-def could_resolve(boxes_px: Floats, width_px: int, height_px: int) -> Flags:
-    """Whole in the frame, and large enough to hold berries that the camera resolves."""
+def box_faults(boxes_px: Floats, width_px: int, height_px: int) -> Floats:
+    """Why closure cannot be measured in each box, as far as the box alone tells; else empty."""
     starts, ends = boxes_px[:, :2], boxes_px[:, 2:]
-    clear_of_edges = np.minimum(starts, [width_px, height_px] - ends) >= FRAME_EDGE_PX
-    resolvable: Flags = np.all(clear_of_edges & (ends - starts >= 4 * MIN_BERRY_PX), axis=1)
-    return resolvable
+    is_cut = (np.minimum(starts, [width_px, height_px] - ends) < FRAME_EDGE_PX).any(axis=1)
+    is_small = (ends - starts < 4 * MIN_BERRY_PX).any(axis=1)
+    return np.select([is_cut, is_small], [CUT, SMALL_BERRIES], "")
 
 
-def measure_berries(network: Network, rgb: Pixels, box_px: Floats) -> Berries | None:
-    """None when the berries are too small, too few or too blurred: a smear reads as closed."""
+def chosen_for_closure(boxes_px: Floats, width_px: int, height_px: int) -> Integers:
+    """The whole clusters nearest mid-frame. By score, tight ones would be chosen more often."""
+    able = np.flatnonzero(box_faults(boxes_px, width_px, height_px) == "")
+    off_centre_px = np.abs(boxes_px[able, 0] + boxes_px[able, 2] - width_px)
+    return able[np.argsort(off_centre_px)[:CLOSURE_CLUSTERS_PER_FRAME]]
+
+
+def read_cluster(network: Network, rgb: Pixels, box_px: Floats) -> Reading:
     crop = Crop.around(box_px)
     outputs = network.run(crop.cut(rgb))
-    outline, berry, centres = outputs["maps"]
-    inside = outline > 0.5
-    if not inside.any():
-        return None
-    coverage = cv2.resize(outline, outputs["quality"].shape[:0:-1], interpolation=cv2.INTER_AREA)
-    sharpness, crop_diameter_px = (outputs["quality"] * coverage).sum(axis=(1, 2)) / coverage.sum()
-    diameter_px = float(crop_diameter_px / crop.scale.mean())
-    if sharpness < MIN_SHARPNESS or diameter_px < MIN_BERRY_PX:
-        return None
-    points = _peaks(centres, inside, float(crop_diameter_px))
-    if len(points) < MIN_BERRIES:
-        return None
-    centres_px = (points + 0.5) / crop.scale + [crop.left_px, crop.top_px]
-    return Berries(closure_pct(outline, berry), centres_px, diameter_px)
+    (outline, berry), quality = outputs["maps"], outputs["quality"]
+    coverage = cv2.resize(outline, quality.shape[:0:-1], interpolation=cv2.INTER_AREA) + 1e-6
+    sharpness, crop_diameter_px, in_view = (
+        (quality * coverage).sum((1, 2)) / coverage.sum()
+    ).tolist()
+    heat = cv2.resize(outputs["centres"][0], crop.size_px)
+    heat = cv2.GaussianBlur(heat, (0, 0), min(max(0.6, 0.08 * crop_diameter_px), 8))
+    points_px = pick_peaks(heat**CENTRE_SHARPENING)
+    diameter_px = crop_diameter_px / float(crop.scale.mean())
+    return Reading(crop, outline > 0.5, berry, points_px, diameter_px, sharpness, in_view)
 
 
-def closure_pct(outline: Floats, berry: Floats) -> float:
-    """Berry pixels as a share of the pixels inside the outline; each counts once."""
-    return 100 * float(berry[outline > 0.5].mean())
+def closure_pct(outline: Flags, berry: Floats) -> float:
+    """The paper's Equation 1. Each pixel counts once and only inside the outline."""
+    return 100 * float(berry[outline].mean())
 
 
-def _peaks(heat: Floats, inside: Flags, diameter_px: float) -> Floats:
-    heat = cv2.GaussianBlur(heat, (0, 0), max(0.6, 0.08 * diameter_px))
-    window_px = 2 * max(1, round(0.25 * diameter_px)) + 1
-    is_highest = heat == cv2.dilate(heat, np.ones((window_px, window_px), np.uint8))
-    return np.argwhere(is_highest & inside & (heat > MIN_PEAK))[:, ::-1]
+def pick_peaks(heat: Floats) -> Floats:
+    """As in the paper, the maxima of 3 x 3 pixels above 0.05; but all of them, not 1,024."""
+    is_peak = (heat == cv2.dilate(heat, np.ones((3, 3), np.uint8))) & (heat > MIN_PEAK)
+    # A flat top is one peak.
+    centres_px = cv2.connectedComponentsWithStats(is_peak.view(np.uint8))[3]
+    return np.asarray(centres_px[1:] + 0.5)
+
+
+def within_log_iqr(areas_px: Floats) -> Flags:
+    """The paper's filter for masks that are far larger or smaller than the rest."""
+    if not np.any(areas_px):
+        return np.zeros(len(areas_px), bool)
+    logs = np.log(np.maximum(areas_px, 1e-9))
+    lower, upper = np.percentile(logs[areas_px > 0], [25, 75])
+    return np.asarray(
+        (logs >= 2.5 * lower - 1.5 * upper - 1e-9) & (logs <= 2.5 * upper - 1.5 * lower + 1e-9)
+    )

@@ -44,6 +44,7 @@ class JpegPicture:
 
     def __init__(self, data: bytes) -> None:
         self._data = data
+        self._full_rgb: Pixels | None = None
         try:
             self.height_px, self.width_px = simplejpeg.decode_jpeg_header(data)[:2]
         except (ValueError, IndexError, KeyError) as error:
@@ -51,8 +52,16 @@ class JpegPicture:
         _check_size(self.width_px, self.height_px)
 
     def rgb(self, min_width_px: int | None = None) -> Pixels:
+        """Only halving is quicker than decoding in full, and closure needs the full size too."""
+        if min_width_px and 2 * min_width_px <= self.width_px:
+            return self._decoded(min_width_px)
+        if self._full_rgb is None:
+            self._full_rgb = self._decoded(0)
+        return self._full_rgb
+
+    def _decoded(self, min_width_px: int) -> Pixels:
         try:
-            pixels: Pixels = simplejpeg.decode_jpeg(self._data, min_width=min_width_px or 0)
+            pixels: Pixels = simplejpeg.decode_jpeg(self._data, min_width=min_width_px)
         except ValueError as error:
             raise UnreadableImageError(f"corrupt JPEG ({error})") from error
         return pixels

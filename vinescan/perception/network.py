@@ -9,7 +9,7 @@ from pathlib import Path
 from vinescan.arrays import Floats, Pixels
 from vinescan.engines import Backend, Engine, open_engine
 
-MODELS_FOLDER = Path(__file__).parents[1] / "models"
+MAX_ENGINES = 8  # a folder of cropped photos may hold any number of shapes
 
 
 def identity_of(model: Path) -> str:
@@ -18,15 +18,17 @@ def identity_of(model: Path) -> str:
 
 class Network:
     def __init__(self, model: Path, backend: Backend) -> None:
-        self._model, self._backend = model, backend
-        self.identity = identity_of(model)
+        self.model, self._backend = model, backend
         self._engines: dict[tuple[int, ...], Engine] = {}
         self._lock = threading.Lock()
 
-    def run(self, rgb: Pixels) -> dict[str, Floats]:
+    def run(self, image: Pixels) -> dict[str, Floats]:
         """Outputs for one image, channels first."""
-        batch = rgb[None]
+        batch = image[None]
         with self._lock:
-            if batch.shape not in self._engines:
-                self._engines[batch.shape] = open_engine(self._model, batch.shape, self._backend)
-        return {name: values[0] for name, values in self._engines[batch.shape].run(batch).items()}
+            engine = self._engines.pop(batch.shape, None)
+            engine = engine or open_engine(self.model, batch.shape, self._backend)
+            self._engines[batch.shape] = engine
+            if len(self._engines) > MAX_ENGINES:
+                del self._engines[next(iter(self._engines))]
+        return {name: values[0] for name, values in engine.run(batch).items()}

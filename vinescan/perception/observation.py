@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from vinescan.arrays import Floats, Records
+from vinescan.arrays import Floats, Pixels, Records
 
 # float32, as in the message, so that a live mapper and a replayed one see the same numbers.
 CLUSTER = np.dtype(
@@ -19,10 +19,23 @@ CLUSTER = np.dtype(
     ]
 )
 
+CLOSURE_CLUSTERS_PER_FRAME = 2  # a cluster passes through about four frames
+CANOPY_ROWS = 32
+CLUSTER_NAMES = r"cluster|bunch|^(grapes?|uva)$"  # what others call a cluster in their labels
+
 CORRUPT = "corrupt"
-TOO_DARK = "too_dark"
-GLARE = "glare"
-HAZE = "haze"
+# The frame filter's classes, in the order of its outputs. Blur includes haze.
+VERDICTS = KEEP, SHOOT, BLUR, TOO_DARK, GLARE, NO_VINE = (
+    "keep",
+    "shoot",
+    "blur",
+    "too_dark",
+    "glare",
+    "no_vine",
+)
+# Why a cluster has no closure.
+CUT, HIDDEN, BLURRED = "cut_by_frame", "mostly_hidden", "blurred"
+SMALL_BERRIES, FEW_BERRIES = "berries_too_small", "too_few_berries"
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +48,8 @@ class Observation:
     scout: str  # the identity of each network, empty if it did not run
     berry_network: str
     unusable_reason: str = ""
+    keep_chance: float = 1.0
+    canopy_profile_pct: Pixels = field(default_factory=lambda: np.zeros(CANOPY_ROWS, np.uint8))
 
 
 def unmeasured_clusters(boxes_px: Floats, scores: Floats) -> Records:

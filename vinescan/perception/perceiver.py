@@ -3,24 +3,28 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import NamedTuple
+from typing import Iterable, NamedTuple
 
 import numpy as np
 
-from vinescan.arrays import Floats, Pixels, Records
+from vinescan.arrays import Floats, Records
 from vinescan.engines import Backend, choose_backend
-from vinescan.perception import observation
-from vinescan.perception.berries import could_resolve, measure_berries
+from vinescan.perception import models
+from vinescan.perception.berries import (
+    Reading,
+    box_faults,
+    chosen_for_closure,
+    closure_pct,
+    read_cluster,
+)
+from vinescan.perception.crops import LARGE_PX, SMALL_PX
+from vinescan.perception.finder import Finder, Findings
 from vinescan.perception.images import DecodedPicture, JpegPicture, Picture, UnreadableImageError
-from vinescan.perception.network import MODELS_FOLDER, Network
-from vinescan.perception.observation import CLUSTER, Observation
-from vinescan.perception.scout import MIN_SCORE, find_clusters, scout_view
+from vinescan.perception.network import Network
+from vinescan.perception.observation import BLURRED, CLUSTER, CORRUPT, SMALL_BERRIES, Observation
+from vinescan.perception.scout import MIN_SCORE
 
-CLOSURE_CLUSTERS_PER_FRAME = 2  # a cluster passes through about four frames
 KIT_FRAME_SHAPE = (1280, 720)
-LIT_LEVEL, MIN_LIT_SHARE = 30, 0.005
-MIN_HAZE_LEVEL, MAX_HAZE_CONTRAST = 35, 100  # clear frames have black in them and span 120 or more
-SATURATED_LEVEL, MAX_SATURATED_SHARE = 245, 0.6
 
 
 class Frame(NamedTuple):
@@ -30,69 +34,91 @@ class Frame(NamedTuple):
 
 
 class Analysis(NamedTuple):
-    unusable_reason: str
-    clusters: Records
+    findings: Findings
+    withheld_reasons: list[str]  # for each cluster; empty where it has a closure
+    readings: dict[int, Reading]  # of the clusters whose berries could be counted
     berry_centres_px: Floats
 
 
 class Perceiver:
     """Keeps no state between pictures, so threads may share one."""
 
-    def __init__(self, backend: Backend = Backend.AUTO, models: Path = MODELS_FOLDER) -> None:
-        self.backend = choose_backend(backend)
-        self.scout = Network(models / "scout.onnx", self.backend)
-        self.berry_network = Network(models / "berry.onnx", self.backend)
+    def __init__(
+        self, backend: Backend = Backend.AUTO, stand_ins: Iterable[Path | str] = ()
+    ) -> None:
+        self.backend, self.models = choose_backend(backend), models.Models(stand_ins)
+        self.networks = {
+            job: Network(file, self.backend) for job, file in self.models.files.items()
+        }
+        self.finder, self.berry_network = Finder(self.networks), self.networks[models.BERRY]
 
     def warm_up(self) -> None:
         """Open the engines for the kit's frames now, so that the first frames do not wait."""
         blank = DecodedPicture(np.zeros((*KIT_FRAME_SHAPE, 3), np.uint8))
-        find_clusters(self.scout, scout_view(blank), blank, MIN_SCORE)
-        measure_berries(self.berry_network, blank.rgb(), np.array([0, 0, 100, 100]))
+        self.finder.clusters(self.finder.look(blank), blank, MIN_SCORE)
+        for width_px, height_px in (SMALL_PX, LARGE_PX):
+            self.berry_network.run(np.zeros((height_px, width_px, 3), np.uint8))
 
     def analyze(self, picture: Picture, min_score: float = MIN_SCORE) -> Analysis:
         """Measure every cluster, even in an unusable picture."""
-        view = scout_view(picture)
-        clusters = find_clusters(self.scout, view, picture, min_score)
-        return Analysis(_exposure_fault(view), clusters, self._add_closure(picture, clusters))
+        findings = self.finder.search(picture, min_score)
+        clusters, rgb, readings = findings.clusters, picture.rgb(), {}
+        reasons = box_faults(clusters["box_px"], picture.width_px, picture.height_px).tolist()
+        for index, box_px in enumerate(clusters["box_px"]):
+            reading = read_cluster(self.berry_network, rgb, box_px)
+            reasons[index] = reasons[index] or reading.withheld_reason
+            if reading.withheld_reason not in (BLURRED, SMALL_BERRIES):
+                readings[index] = reading
+                record_berries(clusters[index : index + 1], reading, not reasons[index])
+        return Analysis(findings, reasons, readings, distinct_berries_px(readings.values()))
 
     def observe(self, frame: Frame) -> Observation:
         """Survey one frame in bounded time. A bad frame gives an observation that says so."""
+        networks = self.models.scout_identity, self.models.berry_identity
+        clusters = np.empty(0, CLUSTER)
         try:
             picture = JpegPicture(frame.jpeg)
-            view = scout_view(picture)
-            size_px, reason = (picture.width_px, picture.height_px), _exposure_fault(view)
-            clusters = np.empty(0, CLUSTER)
-            if not reason:
-                clusters = find_clusters(self.scout, view, picture, MIN_SCORE)
-                self._add_closure(picture, clusters, CLOSURE_CLUSTERS_PER_FRAME)
+            sight = self.finder.look(picture)
+            if not sight.unusable_reason:
+                clusters = self.finder.clusters(sight, picture, MIN_SCORE)
+                self._add_closure(picture, clusters)
         except UnreadableImageError:
-            size_px, reason, clusters = (0, 0), observation.CORRUPT, np.empty(0, CLUSTER)
-        networks = (self.scout.identity, self.berry_network.identity)
-        return Observation(frame.side, frame.stamp_ns, *size_px, clusters, *networks, reason)
+            return Observation(frame.side, frame.stamp_ns, 0, 0, clusters[:0], *networks, CORRUPT)
+        return Observation(
+            frame.side,
+            frame.stamp_ns,
+            picture.width_px,
+            picture.height_px,
+            clusters,
+            *networks,
+            sight.unusable_reason,
+            sight.keep_chance,
+            sight.canopy_profile_pct(),
+        )
 
-    def _add_closure(self, picture: Picture, clusters: Records, most: int | None = None) -> Floats:
-        """Fill in the best clusters' berry fields, and return the berries' centres."""
-        eligible = could_resolve(clusters["box_px"], picture.width_px, picture.height_px)
-        centres_px = [np.empty((0, 2))]
-        if eligible.any():
+    def _add_closure(self, picture: Picture, clusters: Records) -> None:
+        boxes_px = clusters["box_px"]
+        chosen = chosen_for_closure(boxes_px, picture.width_px, picture.height_px)
+        if len(chosen):
             rgb = picture.rgb()
-            for index in np.flatnonzero(eligible)[:most]:
-                cluster = clusters[index]
-                if berries := measure_berries(self.berry_network, rgb, cluster["box_px"]):
-                    cluster["closure_pct"] = berries.closure_pct
-                    cluster["berry_count"] = len(berries.centres_px)
-                    cluster["berry_diameter_px"] = berries.diameter_px
-                    centres_px.append(berries.centres_px)
-        return np.concatenate(centres_px)
+            for index in chosen:
+                reading = read_cluster(self.berry_network, rgb, boxes_px[index])
+                if not reading.withheld_reason:
+                    record_berries(clusters[index : index + 1], reading, has_closure=True)
 
 
-def _exposure_fault(view: Pixels) -> str:
-    """A black, white or fogged frame shows nothing, which is not the same as no fruit."""
-    green = view[::4, ::4, 1]
-    if np.count_nonzero(green > LIT_LEVEL) < MIN_LIT_SHARE * green.size:
-        return observation.TOO_DARK
-    if np.count_nonzero(green > SATURATED_LEVEL) > MAX_SATURATED_SHARE * green.size:
-        return observation.GLARE
-    if green.min() > MIN_HAZE_LEVEL and np.ptp(np.percentile(green, [1, 99])) < MAX_HAZE_CONTRAST:
-        return observation.HAZE
-    return ""
+def record_berries(cluster: Records, reading: Reading, has_closure: bool) -> None:
+    cluster["berry_count"] = len(reading.own_points_px)
+    cluster["berry_diameter_px"] = reading.diameter_px
+    cluster["closure_pct"] = closure_pct(reading.outline, reading.berry) if has_closure else np.nan
+
+
+def distinct_berries_px(readings: Iterable[Reading]) -> Floats:
+    """Neighbouring clusters' crops overlap, and each may claim the same berry."""
+    centres_px = np.empty((0, 2))
+    for reading in readings:
+        new_px = reading.crop.to_image(reading.own_points_px)
+        distances_px = np.linalg.norm(new_px[:, None] - centres_px, axis=-1)
+        is_new = distances_px.min(axis=1, initial=np.inf) > reading.diameter_px / 2
+        centres_px = np.vstack([centres_px, new_px[is_new]])
+    return centres_px

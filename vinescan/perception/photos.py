@@ -3,19 +3,31 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
 from pathlib import Path
-from typing import Any, Iterator, Sequence
+from typing import Any, Callable, Iterator, NamedTuple, Sequence
 
+import cv2
+import numpy as np
+
+from vinescan.arrays import Integers
 from vinescan.engines import Backend
 from vinescan.errors import VinescanError
 from vinescan.outputs import write_atomically
 from vinescan.parallel import ordered_map
-from vinescan.perception.images import UnreadableImageError, encode_jpeg, read_photo
+from vinescan.perception.images import Picture, UnreadableImageError, encode_jpeg, read_photo
+from vinescan.perception.models import CLUSTERS, POINTS
 from vinescan.perception.observation import CORRUPT
-from vinescan.perception.overlay import draw_overlay
-from vinescan.perception.perceiver import Perceiver
+from vinescan.perception.overlay import draw_analysis
+from vinescan.perception.perceiver import Analysis, Perceiver
 from vinescan.perception.scout import MIN_SCORE
+
+Analyzer = Callable[[Picture, float], Analysis]
+
+
+class _PictureFiles(NamedTuple):
+    overlay: Path
+    canopy: Path
+    berries: Path
 
 
 def analyze_photos(
@@ -24,55 +36,101 @@ def analyze_photos(
     overlay_folder: Path | None = None,
     backend: Backend = Backend.AUTO,
     overwrite: bool = False,
+    models: Sequence[Path] = (),
+    method: Callable[[Perceiver], Analyzer] | None = None,
 ) -> Iterator[dict[str, Any]]:
-    """One result for each file, in order. A file that cannot be read has an `error`."""
-    overlays = _overlay_paths(paths, overlay_folder, overwrite) if overlay_folder else {}
-    perceiver = Perceiver(backend)
+    """One result for each file, in order. A file that cannot be read has an `error`.
+
+    `method` gives another way to analyse a picture, such as GrapeSAM's.
+    """
+    files = _picture_files(paths, overlay_folder, overwrite) if overlay_folder else {}
+    perceiver = Perceiver(backend, models)
+    analyzer = method(perceiver) if method else perceiver.analyze
+    if not method and {POINTS, CLUSTERS} & perceiver.networks.keys():
+        raise VinescanError("The points and clusters models are for --method grapesam.")
 
     def analyze(path: Path) -> dict[str, Any]:
-        result = {
-            "image": str(path),
-            "usable": False,
-            "unusable_reason": CORRUPT,
-            "canopy_pct": None,
-        }
         try:
             picture = read_photo(path)
-            analysis = perceiver.analyze(picture, min_score)
+            analysis = analyzer(picture, min_score)
         except UnreadableImageError as error:
-            return {**result, "berries": [], "clusters": [], "error": str(error)}
-        if overlays:
-            write_atomically(overlays[path], encode_jpeg(draw_overlay(picture.rgb(), analysis)))
-        return {
-            **result,
-            "usable": not analysis.unusable_reason,
-            "unusable_reason": analysis.unusable_reason or None,
-            "berries": analysis.berry_centres_px.round(1).tolist(),
-            "clusters": [
-                {
-                    "box": cluster["box_px"].astype(float).round(1).tolist(),
-                    "score": _rounded(cluster["score"], 4),
-                    "berry_count": _rounded(cluster["berry_count"], None),
-                    "closure_pct": _rounded(cluster["closure_pct"], 1),
-                }
-                for cluster in analysis.clusters
-            ],
-        }
+            verdict = {"image": str(path), "usable": False, "unusable_reason": CORRUPT}
+            return {
+                **verdict,
+                "canopy_pct": None,
+                "berries": [],
+                "clusters": [],
+                "error": str(error),
+            }
+        if files:
+            canopy = analysis.findings.sight.canopy_mask() * np.uint8(255)
+            write_atomically(files[path].canopy, cv2.imencode(".png", canopy)[1].tobytes())
+            berries = _numbered_berries(analysis, canopy.shape)
+            write_atomically(files[path].berries, cv2.imencode(".png", berries)[1].tobytes())
+            write_atomically(
+                files[path].overlay, encode_jpeg(draw_analysis(picture.rgb(), analysis))
+            )
+        return {"image": str(path), **_described(analysis)}
 
     return ordered_map(analyze, paths)
+
+
+def _described(analysis: Analysis) -> dict[str, Any]:
+    sight, clusters, mask_of = analysis.findings
+    return {
+        "usable": not sight.unusable_reason,
+        "unusable_reason": sight.unusable_reason or None,
+        "canopy_pct": round(sight.canopy_pct(), 1),
+        "berries": analysis.berry_centres_px.round(1).tolist(),
+        "clusters": [
+            {
+                "box": cluster["box_px"].astype(float).round(1).tolist(),
+                "score": _rounded(cluster["score"], 4),
+                "berry_count": _rounded(cluster["berry_count"], None),
+                "closure_pct": _rounded(cluster["closure_pct"], 1),
+                "closure_withheld": analysis.withheld_reasons[index] or None,
+                "berry_diameter_px": _rounded(cluster["berry_diameter_px"], 1),
+                "mask": [outline.ravel().tolist() for outline in mask_of(index).outlines_px()],
+            }
+            for index, cluster in enumerate(clusters)
+        ],
+    }
+
+
+def _numbered_berries(analysis: Analysis, shape: tuple[int, ...]) -> Integers:
+    """Each berry's pixels hold its own number, from 1."""
+    whole, count = np.zeros(shape, np.uint16), 0
+    for reading in analysis.readings.values():
+        crop = reading.crop
+        numbers: Integers = reading.berry_masks().astype(np.uint16)
+        numbers = cv2.resize(numbers, crop[2:4], interpolation=cv2.INTER_NEAREST_EXACT)
+        rows, columns = np.nonzero(numbers)
+        at = np.array([rows + crop.top_px, columns + crop.left_px])
+        inside = ((at >= 0) & (at < np.array(shape)[:, None])).all(axis=0)
+        whole[tuple(at[:, inside])] = count + numbers[rows, columns][inside].astype(int)
+        count += int(numbers.max())
+    return whole
 
 
 def _rounded(value: float, decimals: int | None) -> float | None:
     return None if math.isnan(value) else round(float(value), decimals)
 
 
-def _overlay_paths(paths: Sequence[Path], folder: Path, overwrite: bool) -> dict[Path, Path]:
-    overlays = {}
-    stems: Counter[str] = Counter()
+def _picture_files(
+    paths: Sequence[Path], folder: Path, overwrite: bool
+) -> dict[Path, _PictureFiles]:
+    files: dict[Path, _PictureFiles] = {}
+    uses: dict[str, int] = {}
+    inputs = {path.resolve() for path in paths}
     for path in dict.fromkeys(paths):
-        stems[path.stem.lower()] += 1  # two cameras may use the same file names
-        repeat = f".{stems[path.stem.lower()]}" if stems[path.stem.lower()] > 1 else ""
-        overlays[path] = folder / f"{path.stem}.overlay{repeat}.jpg"
-        if overlays[path].exists() and not overwrite:
-            raise VinescanError(f"{overlays[path]} already exists. Add --overwrite to replace it.")
-    return overlays
+        use = uses[path.stem.lower()] = uses.get(path.stem.lower(), 0) + 1
+        repeat = f".{use}" if use > 1 else ""  # two cameras may use the same file names
+        kinds = f"overlay{repeat}.jpg", f"canopy{repeat}.png", f"berries{repeat}.png"
+        names = (f"{path.stem}.{kind}" for kind in kinds)
+        files[path] = _PictureFiles(*(folder / name for name in names))
+        for file in files[path]:
+            if file.resolve() in inputs:
+                raise VinescanError(f"{file} is one of the images. Choose another --out.")
+            if file.exists() and not overwrite:
+                raise VinescanError(f"{file} already exists. Add --overwrite to replace it.")
+    return files

@@ -34,7 +34,8 @@ HEADER_PINS = (
 )
 RELAY_CHANNELS = tuple(range(1, 9))
 # Exposure in microseconds, gain, and white balance in kelvin.
-PRESETS = {"night": (1000, 64, 5000), "day": (300, 16, 5500)}
+PRESETS = {"night": (1000, 64, 5000), "day": (300, 16, 5500), "closure": (500, 96, 5000)}
+CLOSURE_DEFAULTS = {"resolution": "1080p", "max_blur_px": 2.0}
 
 
 class Mount(Strict):
@@ -45,6 +46,8 @@ class Mount(Strict):
 
 
 class Camera(Mount):
+    height_m: Optional[float] = Field(None, gt=0, le=5)  # above the ground
+    tilt_deg: float = Field(0.0, ge=-30, le=30)  # upwards; only canopy takes it into account
     field_of_view_deg: float = Field(69.4, gt=10, lt=150)  # the D435i's, along its longer side
     serial: Optional[str] = None
     topic: Optional[str] = None  # another driver's raw images, instead of a serial
@@ -76,13 +79,20 @@ class Cameras(Strict):
 
 class Capture(Strict):
     resolution: Literal["720p", "1080p"] = "720p"
-    preset: Literal["night", "day"] = "night"
+    preset: Literal["night", "day", "closure"] = "night"
     exposure_us: Optional[int] = Field(None, ge=100, le=10**6 // FRAME_RATE_HZ, multiple_of=100)
     gain: Optional[int] = Field(None, ge=0, le=128)
     white_balance_k: Optional[int] = Field(None, ge=2800, le=6500, multiple_of=10)
     max_blur_px: float = Field(6.0, gt=0)
     latency_s: float = Field(0.03, ge=0, le=0.5)
     depth: bool = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_closure_defaults(cls, values: Any) -> Any:
+        if not isinstance(values, dict) or str(values.get("preset")).lower() != "closure":
+            return values
+        return {**values, **{k: v for k, v in CLOSURE_DEFAULTS.items() if values.get(k) is None}}
 
     @property
     def size_px(self) -> Tuple[int, int]:

@@ -9,9 +9,9 @@ import numpy as np
 from vinescan.arrays import Floats
 from vinescan.optics import Intrinsics
 from vinescan.simulation.drive import View
+from vinescan.simulation.scenario import CAMERA_HEIGHT_M
 from vinescan.simulation.vineyard import Vineyard
 
-CAMERA_HEIGHT_M = 0.98
 MIN_SHARE_IN_FRAME = 0.3
 
 

@@ -19,7 +19,7 @@ NOISE_SHARE = 0.15
 RUN_OUT_S, TURN_S = 16, 30
 
 
-def harvest(vineyard: Vineyard) -> Iterator[list[object]]:
+def harvest(vineyard: Vineyard, lag_s: int = LAG_S) -> Iterator[list[object]]:
     """One record a second, up one row and down the next."""
     scenario = vineyard.scenario
     days_to_harvest = max(fruit.HARVEST_DAYS - scenario.days_since_fruit_set, 0) + 1
@@ -27,7 +27,7 @@ def harvest(vineyard: Vineyard) -> Iterator[list[object]]:
     lengths_m = [vineyard.row_length_m(row) for row in range(1, scenario.rows + 1)]
     durations_s = [int(length_m / SPEED_M_S) + RUN_OUT_S for length_m in lengths_m]
     errors = position_errors(scenario, "harvester", sum(durations_s) + TURN_S * scenario.rows, 1)
-    conveyor = np.exp(-0.5 * ((np.arange(2 * LAG_S + 1) - LAG_S) / SMEAR_S) ** 2)
+    conveyor = np.exp(-0.5 * ((np.arange(2 * lag_s + 1) - lag_s) / SMEAR_S) ** 2)
     rng, elapsed_s = scenario.random("harvest"), 0
     for row, (length_m, duration_s) in enumerate(zip(lengths_m, durations_s), start=1):
         station_m, berries = vineyard.berries(row)

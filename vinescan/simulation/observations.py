@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import numpy as np
 
-from vinescan.perception.berries import MIN_BERRY_PX, could_resolve
-from vinescan.perception.observation import TOO_DARK, Observation, unmeasured_clusters
-from vinescan.perception.perceiver import CLOSURE_CLUSTERS_PER_FRAME
+from vinescan.perception.berries import MIN_BERRY_PX, chosen_for_closure
+from vinescan.perception.observation import CANOPY_ROWS, NO_VINE, Observation, unmeasured_clusters
 from vinescan.simulation.camera import true_clusters
 from vinescan.simulation.drive import View
-from vinescan.simulation.vineyard import Vineyard
+from vinescan.simulation.scenario import CAMERA_HEIGHT_M
+from vinescan.simulation.vineyard import FOLIAGE_LAYERS, TOP_M, Vineyard
 
 SIMULATED_NETWORK = "simulated"
 BOX_NOISE_PX = 1.0
 CLOSURE_NOISE_PCT = 3.0
+FOLIAGE_COVER_PCT = 80
 
 
 def observe(vineyard: Vineyard, view: View) -> Observation:
@@ -23,18 +24,27 @@ def observe(vineyard: Vineyard, view: View) -> Observation:
     boxes_px, closures_pct = true_clusters(vineyard, view, optics)
     boxes_px = np.clip(boxes_px + rng.normal(0, BOX_NOISE_PX, boxes_px.shape), 0, size_px * 2)
     clusters = unmeasured_clusters(boxes_px, np.ones(len(boxes_px)))
-    sees_vines = False
+    sees_vines, profile_pct = False, np.zeros(CANOPY_ROWS, np.uint8)
     if view.row:
         px_per_m = optics.focal_x_px / view.range_m
         reach_m = optics.width_px / 2 / px_per_m
-        sees_vines = -reach_m < view.station_m < vineyard.row_length_m(view.row) + reach_m
+        station_m = view.station_m + np.linspace(-reach_m, reach_m, 30)
+        has_vine = (station_m > 0) & (station_m < vineyard.row_length_m(view.row))
+        has_vine &= ~vineyard.is_missing(view.row, station_m)
+        sees_vines = bool(has_vine.any())
+        from_top = (np.arange(CANOPY_ROWS) + 0.5) / CANOPY_ROWS
+        height_m = CAMERA_HEIGHT_M + (0.5 - from_top) * optics.height_px / px_per_m
+        is_leafy = (height_m > FOLIAGE_LAYERS["inner"][1]) & (height_m < TOP_M)
+        profile_pct[is_leafy] = FOLIAGE_COVER_PCT * has_vine[10:20].mean()
         berry_px = vineyard.berry_diameter_m * px_per_m
         if berry_px >= MIN_BERRY_PX:
-            eligible = np.flatnonzero(could_resolve(boxes_px, *size_px))
-            read = rng.permutation(eligible)[:CLOSURE_CLUSTERS_PER_FRAME]
+            read = chosen_for_closure(boxes_px, *size_px)
             readings_pct = rng.normal(closures_pct[read], CLOSURE_NOISE_PCT)
             clusters["closure_pct"][read] = np.minimum(readings_pct, 100)
             clusters["berry_diameter_px"][read] = berry_px
     networks = SIMULATED_NETWORK, SIMULATED_NETWORK
-    reason = "" if sees_vines or len(clusters) else TOO_DARK
-    return Observation(view.side, view.stamp_ns, *size_px, clusters, *networks, reason)
+    reason = "" if sees_vines or len(clusters) else NO_VINE
+    verdict = reason, float(not reason)
+    return Observation(
+        view.side, view.stamp_ns, *size_px, clusters, *networks, *verdict, profile_pct
+    )

@@ -8,7 +8,7 @@ import math
 import cv2
 import numpy as np
 
-from vinescan.arrays import Pixels
+from vinescan.arrays import Integers, Pixels
 from vinescan.simulation.camera import face_to_frame
 from vinescan.simulation.drive import View
 from vinescan.simulation.fruit import berry_colour
@@ -21,6 +21,7 @@ NIGHT_RGB = (6, 7, 10)
 WOOD_RGB = (120, 95, 100)
 SHOOT_SHARE = 0.02
 NOISE_LEVELS = 3.0
+LEAF_LABEL = 1
 
 
 class Renderer:
@@ -79,10 +80,14 @@ class Renderer:
         noise = self._noise[rng.integers(64) :][: optics.height_px]
         return cv2.add(frame, noise, dtype=cv2.CV_8U)
 
+    def labels(self, view: View) -> Integers:
+        """For each pixel of a row in view: LEAF_LABEL, a higher number for each cluster, or 0."""
+        return self._face_in_view(view, as_labels=True)
+
     def _length_m(self, view: View) -> float:
         return self._vineyard.row_length_m(view.row)
 
-    def _face_in_view(self, view: View) -> Pixels:
+    def _face_in_view(self, view: View, as_labels: bool = False) -> Pixels:
         index = math.floor(view.station_m / TILE_M)
         metres_per_px = 1 / self._px_per_m
         tile_to_face = np.array(
@@ -93,53 +98,53 @@ class Renderer:
             ]
         )
         return cv2.warpPerspective(
-            self._tile(view.row, view.face, index),
+            self._tile(view.row, view.face, index, as_labels),
             face_to_frame(view, self._optics) @ tile_to_face,
             (self._optics.width_px, self._optics.height_px),
-            borderValue=NIGHT_RGB,
+            flags=cv2.INTER_NEAREST if as_labels else cv2.INTER_LINEAR,
+            borderValue=0 if as_labels else NIGHT_RGB,
         )
 
-    def _paint_tile(self, row: int, side: int, index: int) -> Pixels:
-        px_per_m, length_m = self._px_per_m, self._vineyard.row_length_m(row)
+    def _paint_tile(self, row: int, side: int, index: int, as_labels: bool) -> Pixels:
+        vineyard, px_per_m = self._vineyard, self._px_per_m
         start_m, width_m = index * TILE_M - self._margin_m, TILE_M + 2 * self._margin_m
         tile = _night(round(width_m * px_per_m), round(WALL_TOP_M * px_per_m))
+        if as_labels:
+            tile = np.zeros(tile.shape[:2], np.uint16)
 
         def to_px(station_m: float, height_m: float) -> tuple[int, int]:
-            return round((station_m - start_m) * px_per_m), round(
-                (WALL_TOP_M - height_m) * px_per_m
-            )
+            x_m, y_m = station_m - start_m, WALL_TOP_M - height_m
+            return round(x_m * px_per_m), round(y_m * px_per_m)
 
-        def paint(placed: Placed, sprites: list[Sprite]) -> None:
+        def paint(placed: Placed, sprites: list[Sprite], labels: Integers | int) -> None:
             near = (placed.station_m > start_m - 0.2) & (placed.station_m < start_m + width_m + 0.2)
             for item in np.flatnonzero(near).tolist():
                 sprite = sprites[placed.shapes[item]]
+                if as_labels:
+                    label = np.broadcast_to(labels, near.shape)[item]
+                    sprite = Sprite(np.full(sprite.mask.shape, label, np.uint16), sprite.mask)
                 paste(tile, sprite, *to_px(placed.station_m[item], placed.height_m[item]))
 
         def paint_wood(start: tuple[float, float], end: tuple[float, float], width: float) -> None:
             for share, gain in ((1.0, 0.55), (0.65, 0.8), (0.25, 1.0)):
-                colour = [level * gain for level in WOOD_RGB]
+                colour = [0 if as_labels else level * gain for level in WOOD_RGB]
                 cv2.line(tile, to_px(*start), to_px(*end), colour, round(width * share * px_per_m))
 
-        paint(self._vineyard.face(row, 1 - side).clusters, self._far_clusters)
-        paint(self._foliage(row, side, "inner", 85, 0.95), self._shaded_leaves)
-        for station_m in np.arange(VINE_SPACING_M / 2, length_m, VINE_SPACING_M).tolist():
-            paint_wood((station_m + 0.03, 0.0), (station_m, CORDON_HEIGHT_M), 0.055)
-        cordon_m = max(start_m, 0), min(start_m + width_m, length_m)
-        if cordon_m[0] < cordon_m[1]:
-            paint_wood((cordon_m[0], CORDON_HEIGHT_M), (cordon_m[1], CORDON_HEIGHT_M), 0.035)
-        paint(self._foliage(row, side, "outer", 95, CORDON_HEIGHT_M + 0.04), self._leaves)
-        face = self._vineyard.face(row, side)
-        paint(face.clusters, self._clusters)
-        paint(face.leaves, self._leaves)
+        paint(vineyard.face(row, 1 - side).clusters, self._far_clusters, 0)
+        paint(vineyard.foliage(row, side, "inner"), self._shaded_leaves, LEAF_LABEL)
+        length_m = vineyard.row_length_m(row)
+        ends_m = np.linspace(0, length_m, round(length_m / VINE_SPACING_M) + 1)
+        for first_m, last_m in zip(ends_m.tolist(), ends_m[1:].tolist()):
+            trunk_m = (first_m + last_m) / 2
+            if not vineyard.is_missing(row, np.array(trunk_m)):
+                paint_wood((trunk_m + 0.03, 0.0), (trunk_m, CORDON_HEIGHT_M), 0.055)
+                paint_wood((first_m, CORDON_HEIGHT_M), (last_m, CORDON_HEIGHT_M), 0.035)
+        paint(vineyard.foliage(row, side, "outer"), self._leaves, LEAF_LABEL)
+        face = vineyard.face(row, side)
+        numbers = (LEAF_LABEL + 1 + np.arange(len(face.is_visible))) * face.is_visible
+        paint(face.clusters, self._clusters, numbers)
+        paint(face.leaves, self._leaves, LEAF_LABEL)
         return tile
-
-    def _foliage(self, row: int, side: int, layer: str, per_m: int, bottom_m: float) -> Placed:
-        """Leaves behind the fruit, which hide none of it."""
-        rng = self._scenario.random(layer, row, side)
-        length_m = self._vineyard.row_length_m(row)
-        count = int(per_m * length_m)
-        shapes = rng.integers(len(self._leaves), size=count)
-        return Placed(shapes, rng.uniform(0, length_m, count), rng.uniform(bottom_m, 2.05, count))
 
 
 def _night(width_px: int, height_px: int) -> Pixels:

@@ -10,12 +10,14 @@ from vinescan.geodesy import LocalPlane
 from vinescan.optics import Intrinsics
 from vinescan.settings import Camera, Cameras, Kit, Mount, Strict
 
+CAMERA_HEIGHT_M = 0.98
 # Offsets in every direction, so that a mapper that ignores one gets the wrong answer.
 SIMULATED_KIT = Kit(
     row_spacing_m=3.0,
     antenna=Mount(forward_m=0.6, left_m=0.1),
     cameras=Cameras(
-        left=Camera(forward_m=-0.5, left_m=0.25), right=Camera(forward_m=-0.5, left_m=-0.25)
+        left=Camera(forward_m=-0.5, left_m=0.25, height_m=CAMERA_HEIGHT_M),
+        right=Camera(forward_m=-0.5, left_m=-0.25, height_m=CAMERA_HEIGHT_M),
     ),
 )
 
@@ -40,6 +42,7 @@ class Scenario(Strict):
     longitude: float = Field(-120.5, ge=-180, le=180)
     latitude: float = Field(37.5, ge=-80, le=80)
     yield_t_ha: float = Field(12.0, gt=0, le=50)  # the block's mean at harvest, roughly
+    missing_vine_share: float = Field(0.0, ge=0, le=0.9)
     date: datetime.date = datetime.date(2026, 9, 5)
     gnss: Literal["rtk", "sbas"] = "sbas"
     alleys: Optional[Tuple[int, ...]] = None  # alley n lies between rows n and n + 1

@@ -7,13 +7,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vinescan.arrays import Floats, Integers, Points
+from vinescan.arrays import Flags, Floats, Integers, Points
 from vinescan.simulation import fruit
 from vinescan.simulation.scenario import Scenario
 from vinescan.simulation.sprites import Sprite, draw_leaf, overlap, paste
 
 VINE_SPACING_M = 1.5
 CORDON_HEIGHT_M = 1.3
+TOP_M = 2.05
+# Leaves per metre of row, and the height of the lowest.
+FOLIAGE_LAYERS = {"inner": (85, 0.95), "outer": (95, CORDON_HEIGHT_M + 0.04)}
 CLUSTER_SHAPES = 32
 LEAF_SHAPES = 32
 MASK_PX_PER_M = 250
@@ -28,6 +31,9 @@ class Placed:
     station_m: Floats
     height_m: Floats
 
+    def where(self, kept: Flags) -> Placed:
+        return Placed(self.shapes[kept], self.station_m[kept], self.height_m[kept])
+
 
 @dataclass(frozen=True)
 class Face:
@@ -37,6 +43,7 @@ class Face:
     leaves: Placed
     visible_boxes_m: Floats  # first station, bottom, last station, top
     visible_closure_pct: Floats
+    is_visible: Flags  # for each of the clusters
 
 
 class Vineyard:
@@ -94,14 +101,35 @@ class Vineyard:
     def face(self, row: int, side: int) -> Face:
         """Side 0 is the row's left face and side 1 its right."""
         if (row, side) not in self._faces:
-            clusters, leaves = self._hang_clusters(row, side), self._grow_leaves(row, side)
+            clusters = self.on_living_vines(row, self._hang_clusters(row, side))
+            leaves = self.on_living_vines(row, self._grow_leaves(row, side))
             visible = self._visible_parts(clusters, leaves, self.row_length_m(row))
             self._faces[row, side] = Face(clusters, leaves, *visible)
         return self._faces[row, side]
 
+    def is_missing(self, row: int, station_m: Floats) -> Flags:
+        """Whether the vine that belongs at each station is gone."""
+        length_m = self.row_length_m(row)
+        vines = round(length_m / VINE_SPACING_M)
+        draws = self.scenario.random("missing", row).random(vines)
+        vine = np.clip(station_m / length_m * vines, 0, vines - 1).astype(int)
+        return np.asarray(draws[vine] < self.scenario.missing_vine_share)
+
+    def on_living_vines(self, row: int, placed: Placed) -> Placed:
+        return placed.where(~self.is_missing(row, placed.station_m))
+
+    def foliage(self, row: int, side: int, layer: str) -> Placed:
+        """Leaves behind the fruit, which hide none of it."""
+        per_m, bottom_m = FOLIAGE_LAYERS[layer]
+        rng, length_m = self.scenario.random(layer, row, side), self.row_length_m(row)
+        count = int(per_m * length_m)
+        shapes = rng.integers(LEAF_SHAPES, size=count)
+        station_m, height_m = rng.uniform(0, length_m, count), rng.uniform(bottom_m, TOP_M, count)
+        return self.on_living_vines(row, Placed(shapes, station_m, height_m))
+
     def berries(self, row: int) -> tuple[Floats, Integers]:
         """The station and berry count of every cluster on both faces."""
-        faces = [self.face(row, side).clusters for side in (0, 1)]
+        faces = [self.on_living_vines(row, self._hang_clusters(row, side)) for side in (0, 1)]
         shapes = np.concatenate([face.shapes for face in faces])
         return np.concatenate([face.station_m for face in faces]), self.berry_counts[shapes]
 
@@ -140,7 +168,7 @@ class Vineyard:
 
     def _visible_parts(
         self, clusters: Placed, leaves: Placed, length_m: float
-    ) -> tuple[Floats, Floats]:
+    ) -> tuple[Floats, Floats, Flags]:
         """Paint every cluster's number, paint the leaves over them, and box what is left."""
         top_m, margin_m = CORDON_HEIGHT_M + 0.15, 0.2
         size = (round(0.85 * MASK_PX_PER_M), round((length_m + 2 * margin_m) * MASK_PX_PER_M))
@@ -158,7 +186,7 @@ class Vineyard:
             mask = self._leaf_masks[shape]
             paste(owners, Sprite(np.zeros(mask.shape, np.uint16), mask), *centre)
 
-        boxes_px, shapes = [], []
+        boxes_px, is_visible = [], np.zeros(len(clusters.shapes), bool)
         for number, (shape, *centre) in enumerate(spots(clusters), start=1):
             mask = self._cluster_masks[shape]
             areas = overlap(owners, mask, *centre)
@@ -168,6 +196,7 @@ class Vineyard:
                 top, left = (span.start for span in areas[0])
                 x_px = left + columns.min(), left + columns.max() + 1
                 boxes_px.append((x_px[0], top + rows[-1] + 1, x_px[1], top + rows[0]))
-                shapes.append(shape)
+                is_visible[number - 1] = True
         boxes_m = np.reshape(boxes_px, (-1, 4)) / MASK_PX_PER_M * [1, -1, 1, -1]
-        return np.add(boxes_m, [-margin_m, top_m] * 2), self.closures_pct[shapes]
+        closures_pct = self.closures_pct[clusters.shapes[is_visible]]
+        return np.add(boxes_m, [-margin_m, top_m] * 2), closures_pct, is_visible

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Sequence
 
 from vinescan.blocks import read_row_lines
 from vinescan.settings import Calibration, Kit, Settings, read_yaml, validate
@@ -14,12 +14,18 @@ class Options(NamedTuple):
     blocks: Path | None = None
     calibration: Path | None = None
     row_spacing_m: float | None = None
+    models: Sequence[Path] = ()
 
     def applied_to(self, recorded: Settings) -> Settings:
-        """A kit file changes only the keys that it names. A calibration is never inherited."""
-        kit = recorded.kit.model_dump()
+        """A kit file changes only the keys that it names. A calibration is never inherited.
+
+        Nor are models: a bag names files that were on the kit.
+        """
+        kit = {**recorded.kit.model_dump(), "models": ()}
         if self.kit:
             kit = _merged(kit, read_yaml(Kit, self.kit).model_dump(exclude_unset=True))
+            kit["models"] = [self.kit.parent / Path(path).expanduser() for path in kit["models"]]
+        kit["models"] = [str(Path(path).absolute()) for path in self.models or kit["models"]]
         if self.row_spacing_m is not None:
             kit["row_spacing_m"] = self.row_spacing_m
         return Settings(

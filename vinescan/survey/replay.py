@@ -38,14 +38,20 @@ def replay(
     settings = options.applied_to(reader.settings())
     mapper = Mapper()
     mapper.add(settings)
-    inputs = [bag, options.kit, options.blocks, options.calibration]
+    inputs = [
+        bag,
+        options.kit,
+        options.blocks,
+        options.calibration,
+        *map(Path, settings.kit.models),
+    ]
     with new_folder(out, overwrite, SURVEY_FILES, inputs) as folder:
         (folder / "bag").mkdir()
         with BagWriter(folder / "bag") as results:
             start_ns = next(reader.messages(topics.RECORDED)).stamp_ns
             results.write(encode.settings_message(settings, start_ns))
             run = _Run(reader, mapper, results, on_progress)
-            perceiver = Perceiver(backend)
+            perceiver = Perceiver(backend, settings.kit.models)
             analysed = run.analyse_images(perceiver)
             run.add_recorded_observations()
             windows = mapper.windows()

@@ -61,6 +61,10 @@ def _describe_block(mapper: Mapper, name: str, windows: list[Window]) -> dict[st
         pairs = [(value, weight) for value, weight in zip(values, weights) if value is not None]
         return sum(v * w for v, w in pairs) / sum(w for _, w in pairs) if pairs else None
 
+    def total(field: str) -> float | None:
+        values = [getattr(window, field) for window in windows if window.canopy_pct is not None]
+        return sum(values) if values else None
+
     lengths_m = [window.length_m for window in windows]
     areas_ha = [window.length_m * window.row_spacing_m / 10_000 for window in windows]
     layout = mapper.layout
@@ -77,6 +81,11 @@ def _describe_block(mapper: Mapper, name: str, windows: list[Window]) -> dict[st
         "fruit_area_m2_per_m": area_m2_per_m,
         "clusters_per_m": mean("clusters_per_m", lengths_m),
         "closure_pct": mean("closure_pct", lengths_m),
+        "closure_clusters": sum(window.closure_clusters for window in windows),
+        "berry_diameter_mm": mean("berry_diameter_mm", lengths_m),
+        "canopy_pct": mean("canopy_pct", lengths_m),
+        "gaps": total("gaps"),
+        "gap_length_m": total("gap_length_m"),
         "yield_t_ha": yield_t_ha,
         "tonnes": None if yield_t_ha is None else yield_t_ha * sum(areas_ha),
         "weight_at": windows[0].weight_at or None,

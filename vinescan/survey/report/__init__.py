@@ -8,15 +8,17 @@ from typing import Any
 import jinja2
 import numpy as np
 
-from vinescan.display.layers import closure_layer, fruit_layer
+from vinescan.display.layers import canopy_layer, closure_layer, fruit_layer
 from vinescan.geodesy import LocalPlane
 from vinescan.mapping.windows import Window, window_ends
 
 REASON_WORDS = {
     "corrupt": "corrupt image",
-    "too_dark": "too dark, or nothing in view",
+    "shoot": "a shoot across the lens",
+    "blur": "blur, haze or a fogged lens",
+    "too_dark": "too dark",
     "glare": "glare",
-    "haze": "haze or a fogged lens",
+    "no_vine": "no vine in view",
     "unusable": "unusable image",
     "no_fix": "no GNSS fix",
     "stopped": "vehicle stopped",
@@ -34,7 +36,7 @@ def render_report(summary: dict[str, Any], windows: list[Window]) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    layers = fruit_layer(windows), closure_layer(windows)
+    layers = fruit_layer(windows), closure_layer(windows), canopy_layer(windows)
     return environment.get_template("report.html").render(
         summary=summary,
         windows=windows,

@@ -39,7 +39,7 @@ class MapperNode(Shell):
         self._viewers: set[bytes] = set()
         self._owes_whole_map, self._heading_rad = False, 0.0
         self._history: Iterator[object] | None = None
-        self.advertise([topics.YIELD, topics.CLOSURE, topics.MARKERS, topics.TF, topics.TF_STATIC])
+        self.advertise([*topics.WINDOWS, topics.MARKERS, topics.TF, topics.TF_STATIC])
         self.subscribe(topics.MAPPER_INPUTS, self._on_input)
         self.every(UPDATE_PERIOD_S, self._on_timer)
         self.node.create_service(Trigger, SETTLE_SERVICE, self._on_settle)

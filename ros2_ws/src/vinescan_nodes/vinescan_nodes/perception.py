@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 import time
 from collections import deque
 
@@ -30,7 +31,9 @@ class PerceptionNode(Shell):
         backend, known = self.parameter("backend", Backend.AUTO.value), [b.value for b in Backend]
         if backend not in known:
             raise VinescanError(f"backend must be one of {', '.join(known)}, not {backend!r}.")
-        self._perceiver = Perceiver(Backend(backend))
+        given = self.parameter("models", "").split(os.pathsep)
+        models = self.night.kit.models if self.night else filter(None, given)
+        self._perceiver = Perceiver(Backend(backend), models)
         self._perceiver.warm_up()
         self.log.info(f"Networks run on {self._perceiver.backend.value}.")
         self._queue = FrameQueue(
