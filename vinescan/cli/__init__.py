@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from vinescan.cli import images, kit, logs, simulation, surveys
+from vinescan.cli import harvest, images, kit, logs, models, season, simulation, surveys
 from vinescan.errors import VinescanError
 
 app = typer.Typer(
@@ -20,6 +20,11 @@ app.command()(simulation.simulate)
 app.command("import")(surveys.import_)
 app.command()(surveys.replay)
 app.command()(images.analyze)
+app.command()(harvest.monitor)
+app.command()(season.season)
+app.command()(models.train)
+app.command()(models.score)
+app.command()(models.prelabel)
 app.command()(logs.gnss)
 app.command()(kit.doctor)
 app.command()(kit.recover)
