@@ -11,6 +11,7 @@ import typer
 
 from vinescan.engines import Backend, choose_backend
 from vinescan.errors import VinescanError
+from vinescan.mapping.closure import CLOSURE_PCT
 from vinescan.mapping.frames import FRAME, summarise
 from vinescan.parallel import ordered_map
 from vinescan.perception.perceiver import Frame, Perceiver
@@ -31,12 +32,13 @@ def main(folder: Path) -> None:
             observations = list(ordered_map(perceiver.observe, frames))
             seconds.append(time.perf_counter() - start_s)
         totals = np.array([summarise(observation) for observation in observations], FRAME)
-        readings = totals["closure_readings"].sum()
+        readings = totals["readings"][..., CLOSURE_PCT]
+        count = np.isfinite(readings).sum()
         print(
             f"{backend.value}: {len(frames) / np.median(seconds):.0f} frames/s; per frame "
             f"{totals['area_px2'].mean():.0f} px2 of fruit and {totals['clusters'].mean():.2f} "
-            f"clusters; closure {totals['closure_sum_pct'].sum() / max(readings, 1):.2f}% "
-            f"from {readings} readings"
+            f"clusters; closure {np.nansum(readings) / max(count, 1):.2f}% "
+            f"from {count} readings"
         )
 
 

@@ -27,10 +27,22 @@ def main(data: Path) -> None:
             _run(f"import, {count} frames", "import", *sources, "--row-spacing", 3, "--out", bag)
             _run(f"replay, {count} frames", "replay", bag, "--out", folder / "survey")
             _run(f"recover, {count} frames", "recover", bag)
+            labelling = folder / "survey", "--bag", bag, "--out", folder / "labels"
+            _run(f"prelabel, {count} frames", "prelabel", *labelling)
+            table = folder / "closure.csv"
+            rows = (
+                f"2026-06-{day:02},{90 - 40 / day},{block}"
+                for day in (1, 8, 15, 29)
+                for block in range(4 * repeats - 3)
+            )
+            table.write_text("\n".join(["date,closure,block", *rows]))
+            _run(f"season, {4 * repeats - 3} blocks", "season", table, "--out", folder / "season")
             (folder / "log.sbp").write_bytes(log * repeats)
             _run(f"gnss, {661 * repeats} epochs", "gnss", folder / "log.sbp")
         for images in (frames[:1], frames):
             _run(f"analyze, {len(images)} frames", "analyze", *images, "--json")
+        for name in ("day/val", "night/train"):
+            _run(f"score, {name}", "score", data / name)
         _run("simulate, 120 m of row", "simulate", "--out", Path(scratch, "small"))
         large = ["--rows", 20, "--row-length", 170, "--no-render", "--out", Path(scratch, "large")]
         _run("simulate --no-render, 1 ha", "simulate", *large)

@@ -33,7 +33,7 @@ def main(frames: Path, repeats: int = 1) -> None:
         delays_ms = [1000 * (o["heard_s"] - sent_s[o["stamp_ns"]]) for o in heard["observation"]]
         print(f"Observations: {len(delays_ms)} of {2 * len(images)}")
         print("Image to observation, ms (median, 99%):", np.percentile(delays_ms, [50, 99]).round())
-        for topic, fields in (("yield", results.YIELD_FIELDS), ("closure", results.CLOSURE_FIELDS)):
+        for topic, fields in results.WINDOW_FIELDS.items():
             live, replayed = (
                 results.final_values(results.read_topic(source, f"/vinescan/{topic}"), fields)
                 for source in (folder / "recorded", survey / "bag")
