@@ -1,17 +1,17 @@
-# Turns visible fruit into weight. These numbers only show the form: fit your own.
+# Turns visible fruit into weight. These numbers only show the form: `vinescan calibrate` writes
+# yours, with measured errors and tied to your cameras. docs/yield.md explains each key.
 format: 1
 
-# A block's weighed harvest in kg, divided by its fruit_area_m2 in the survey's summary.json.
-# The survey must cover the whole block.
-kg_per_m2: 15.0
+# Blocks that no group lists get no tonnes, unless they borrow a group's here.
+other_blocks_use: example
 
-# "harvest" if the weight was taken at harvest; "survey" if on the day of the survey.
-weight_at: harvest
-
-# Optional. How far off you expect a window to be; it fills yield_low_t_ha and yield_high_t_ha.
-# range_pct: 25
-
-# Optional. The scout named in summary.json; frames analysed by another are then refused.
-# scout: scout-0123456789ab
-
-source: an example, not a measurement
+groups:
+  - name: example
+    blocks: [North, South]
+    variety: Merlot
+    trellis: VSP
+    # "harvest" if the weights are those at harvest; "survey" if on the day of the survey.
+    weight_at: harvest
+    # Kilograms for each square metre of visible fruit.
+    factor: 15.0
+    source: an example, not a measurement

@@ -36,7 +36,7 @@ def generate_launch_description() -> LaunchDescription:
                 for name, (default, description) in ARGUMENTS.items()
             ),
             _node("perception", "backend", "models"),
-            _node("mapper"),
+            _node("mapper", "backend"),
             _node("recorder", "out", images=False),
             _node("player", *played, wait_for="perception mapper recorder"),
         ]

@@ -10,6 +10,7 @@ from tests.support.environments import ROOT
 from tests.support.needs import require
 from vinescan.simulation.scenario import Scenario
 from vinescan.simulation.simulate import simulate
+from vinescan.survey.options import Options
 from vinescan.survey.replay import replay
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -62,6 +63,16 @@ def unrendered(tmp_path_factory):
     """A simulated block whose bag holds observations."""
     folder = tmp_path_factory.mktemp("unrendered") / "simulation"
     simulate(Scenario(seed=12, rows=3, gnss="rtk"), folder, render=False)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def leafy(tmp_path_factory):
+    """A simulated block with much hidden fruit, and its `survey` on row lines."""
+    folder = tmp_path_factory.mktemp("leafy") / "simulation"
+    scenario = Scenario(seed=13, rows=4, row_length_m=60, gnss="rtk", occlusion="leaves")
+    simulate(scenario, folder, render=False)
+    replay(folder / "bag", folder / "survey", Options(blocks=folder / "blocks.geojson"))
     return folder
 
 

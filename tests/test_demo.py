@@ -11,4 +11,4 @@ def test_the_demo_maps_yield_and_closure(vinescan, tmp_path):
     (block,) = json.loads((folder / "survey/summary.json").read_text())["blocks"]
     assert block["fruit_area_m2"] == pytest.approx(truth["fruit_area_m2"], rel=0.08)
     assert block["closure_pct"] == pytest.approx(truth["closure_pct"], abs=3)
-    assert block["tonnes"] == pytest.approx(truth["harvest_tonnes"], rel=1e-3)
+    assert block["tonnes_low"] < truth["tonnes"] < block["tonnes_high"] < 1.3 * block["tonnes"]

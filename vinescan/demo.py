@@ -6,10 +6,8 @@ import tempfile
 from pathlib import Path
 from typing import Any, Callable
 
-from ruamel.yaml import YAML
-
+from vinescan.calibration import Weights, calibrate
 from vinescan.outputs import new_folder
-from vinescan.settings import Calibration
 from vinescan.simulation.scenario import Scenario
 from vinescan.simulation.simulate import simulate
 from vinescan.survey.options import Options
@@ -28,18 +26,13 @@ def run_demo(
     with new_folder(out, overwrite, DEMO_FILES) as folder, tempfile.TemporaryDirectory() as scratch:
         simulation, uncalibrated = folder / "simulation", Path(scratch) / "survey"
         truth = simulate(scenario, simulation, on_progress=lambda done: on_progress(0.35 * done))
-        summary = replay(
+        replay(
             simulation / "bag",
             uncalibrated,
             Options(blocks=simulation / "blocks.geojson"),
             on_progress=lambda done: on_progress(0.35 + 0.65 * done),
         )
-        calibration = Calibration(
-            kg_per_m2=truth["harvest_tonnes"] * 1000 / summary["blocks"][0]["fruit_area_m2"],
-            weight_at="harvest",
-            scout=summary["models"][0]["scout"],
-            source="this simulated block's own harvest weight",
-        )
-        YAML().dump(calibration.model_dump(exclude_none=True), folder / "calibration.yaml")
+        samples = Weights(simulation / "hand_samples.csv")
+        calibrate(uncalibrated, folder / "calibration.yaml", samples)
         options = Options(calibration=folder / "calibration.yaml")
         return replay(uncalibrated / "bag", folder / "survey", options), truth

@@ -24,6 +24,13 @@ def write_atomically(path: Path, data: bytes) -> None:
     partial.replace(path)
 
 
+def check_new_file(path: Path, overwrite: bool, inputs: Iterable[Path | None] = ()) -> None:
+    if any(given and given.resolve() == path.resolve() for given in inputs):
+        raise VinescanError(f"{path} is an input. Choose another --out.")
+    if path.exists() and not overwrite:
+        raise VinescanError(f"{path} already exists. Choose another --out, or add --overwrite.")
+
+
 @contextlib.contextmanager
 def new_folder(
     folder: Path, overwrite: bool, own_names: Sequence[str], inputs: Iterable[Path | None] = ()

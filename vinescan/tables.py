@@ -11,13 +11,15 @@ import zipfile
 from pathlib import Path
 from typing import Any, Mapping
 
-from dateutil import parser as date_parser
-
 from vinescan.errors import VinescanError
 
 MAX_BYTES = 100_000_000
 MAX_TITLE_ROWS = 30
 BLANKS = {"", "-", "na", "n/a", "nan", "null", "none", "#n/a"}
+COORDINATE_HEADINGS = {
+    "longitude": r"(gps_)?(longitude|long|lon|lng)(_deg|_dd|_wgs84)?",
+    "latitude": r"(gps_)?(latitude|lat)(_deg|_dd|_wgs84)?",
+}
 Columns = Mapping[str, str]  # our name for each, with a pattern for its plain heading
 
 
@@ -150,6 +152,8 @@ def plain(heading: Any) -> str:
 
 def _date(text: str, day_first: bool) -> datetime.date | None:
     """None unless the text gives a day, a month and a year, in this order if that matters."""
+    from dateutil import parser as date_parser
+
     is_year_first = bool(re.match(r"\d{4}", text))
     try:
         one, other = (

@@ -74,7 +74,8 @@ def test_a_failed_lamp_is_not_a_gap():
         mapper.add(item)
     window = mapper.windows()[2]
     assert window.seen_length_m < 4.5
-    assert (window.gaps, window.canopy_pct) == (0, pytest.approx(80, abs=1))
+    lit_pct = map_drive(drive, True)[1][2].canopy_pct
+    assert (window.gaps, window.canopy_pct) == (0, pytest.approx(lit_pct, abs=2))
 
 
 @pytest.mark.parametrize(

@@ -36,7 +36,7 @@ def watch_a_minute(reason="", status=None, silent="", velocity=lambda _: 3 + 0j)
 @pytest.mark.parametrize(
     ("fault", "words", "needs_redrive"),
     [
-        ({"reason": "haze"}, "left camera sees haze", True),
+        ({"reason": "blur"}, "left camera sees haze", True),
         ({"reason": "too_dark"}, "left camera sees only darkness", True),
         ({"status": Status("gnss", ERROR, "No GNSS fix.")}, "No GNSS fix", True),
         ({"silent": "recorder"}, "recorder node is not running", True),

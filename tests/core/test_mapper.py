@@ -17,6 +17,7 @@ from vinescan.mapping.mapper import Mapper
 from vinescan.optics import Intrinsics
 from vinescan.perception.observation import Observation, unmeasured_clusters
 from vinescan.settings import Calibration, Camera, Cameras, Kit, Mount, Settings
+from vinescan.settings.calibration import Errors, Group
 from vinescan.simulation.drive import Drive
 from vinescan.simulation.scenario import Event, Scenario
 from vinescan.simulation.scoring import fruit_area_m2, map_drive, mapper_inputs, score_placement
@@ -25,6 +26,7 @@ from vinescan.simulation.vineyard import Vineyard
 
 with_and_without_lines = pytest.mark.parametrize("lines", [True, False], ids=["lines", "track"])
 PLANE = LocalPlane(10.0, 45.0)
+GROUP = Group(name="all", blocks=["1"], weight_at="harvest", factor=30)
 
 
 @functools.lru_cache(maxsize=None)
@@ -83,7 +85,8 @@ def test_a_case_worked_by_hand():
     kit = Kit(
         row_spacing_m=3, fruit_zone_half_width_m=0.2, antenna=Mount(left_m=0.4), cameras=cameras
     )
-    calibration = Calibration(kg_per_m2=30, weight_at="harvest", range_pct=10)
+    errors = Errors(scale_pct=2, patch_pct=4, metre_pct=5**0.5 * 2, one_side_pct=1)  # 5% in all
+    calibration = Calibration(groups=[GROUP.model_copy(update={"errors": errors})])
     windows = mapped(straight_run(Settings(kit=kit, calibration=calibration))).windows()
     assert [window.window_id for window in windows] == [f"1:1:w{n}" for n in (1, 2, 3, 4)]
     window = windows[1]
@@ -91,7 +94,8 @@ def test_a_case_worked_by_hand():
     # frame's mean, and the unseen face is taken to match the seen one.
     assert window.fruit_area_m2_per_m == pytest.approx(0.01 / 0.8 * 2 * 2, rel=1e-3)
     assert window.clusters_per_m == pytest.approx(1 / 0.8 * 2 * 2, rel=1e-3)
-    assert (window.yield_low_t_ha, window.yield_t_ha) == pytest.approx((4.5, 5.0), rel=1e-3)
+    assert window.yield_t_ha == pytest.approx(5.0, rel=1e-3)
+    assert window.yield_low_t_ha == pytest.approx(5.0 * (1 - 1.645 * 0.05), rel=1e-3)
     assert (window.sides, window.closure_pct) == (1, pytest.approx(80))
     # Heading north, left is west. The antenna is 0.4 m left of mid-alley, the camera 1 m behind it.
     (middle,) = PLANE.to_metres(window.longitude, window.latitude)
@@ -302,7 +306,7 @@ def test_real_surveyed_rows_are_told_apart(data):
         (
             Settings(
                 kit=Kit(row_spacing_m=3),
-                calibration=Calibration(kg_per_m2=1, weight_at="survey", scout="scout-b"),
+                calibration=Calibration(groups=[GROUP], scout="scout-b"),
             ),
             "fitted with scout-b",
         ),

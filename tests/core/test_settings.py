@@ -6,6 +6,7 @@ from tests.support.environments import ROOT
 from vinescan.blocks import read_row_lines
 from vinescan.errors import VinescanError
 from vinescan.settings import Calibration, Kit, Settings, read_yaml
+from vinescan.settings.calibration import Group
 from vinescan.simulation.scenario import SIMULATED_KIT
 from vinescan.survey.options import Options
 
@@ -37,10 +38,10 @@ def test_a_kit_file_changes_only_what_it_names(tmp_path, encoding):
 
 
 def test_quotes_capitals_and_blanks_are_read_as_meant(tmp_path):
-    (tmp_path / "c.yaml").write_text("format: '1'\nkg_per_m2: '12'\nweight_at: Harvest\nsource:\n")
-    assert read_yaml(Calibration, tmp_path / "c.yaml") == Calibration(
-        kg_per_m2=12, weight_at="harvest"
-    )
+    typed = "{name: 7, blocks: 7, factor: '12', weight_at: Harvest, source: }"
+    (tmp_path / "c.yaml").write_text(f"format: '1'\ngroups: [{typed}]")
+    group = Group(name="7", blocks=["7"], factor=12, weight_at="harvest")
+    assert read_yaml(Calibration, tmp_path / "c.yaml") == Calibration(groups=[group])
 
 
 @pytest.mark.parametrize(
@@ -57,8 +58,8 @@ def test_quotes_capitals_and_blanks_are_read_as_meant(tmp_path):
         (Kit, "lights: {left: 11}", "give a driver"),
         (Kit, "cameras: {left: {serial: 1}, right: {serial: 1}}", "same serial"),
         (Kit, "format: 2", "upgrade Vinescan"),
-        (Calibration, "kg_per_m2: 12", "'weight_at' is missing"),
-        (Calibration, "kg_per_m2: .nan\nweight_at: survey", "finite"),
+        (Calibration, "groups: [{name: a, blocks: a, factor: 12}]", "weight_at' is missing"),
+        (Calibration, "groups: [{name: a, blocks: a, factor: .nan, weight_at: survey}]", "finite"),
     ],
 )
 def test_mistakes_in_settings_are_named(tmp_path, model, text, words):

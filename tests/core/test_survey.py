@@ -85,7 +85,7 @@ def test_names_from_a_users_file_stay_text(unrendered, tmp_path):
     assert "<script" not in report
     assert "=Côte&lt;script&gt;" in report
     assert "Everything on this page is simulated" in report
-    assert report.count("<line ") == 2 * len(windows)
+    assert report.count("<line ") == 3 * len(windows)
     assert windows[0]["block"] == "'=Côte<script>"
 
 

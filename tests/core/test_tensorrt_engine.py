@@ -9,7 +9,7 @@ from tests.support.fake_gpu import FakeGpu
 from vinescan.engines import Backend, choose_backend, open_engine
 from vinescan.errors import VinescanError
 from vinescan.parallel import ordered_map
-from vinescan.perception.network import MODELS_FOLDER
+from vinescan.perception.models import MODELS_FOLDER
 
 MODEL, SHAPE = MODELS_FOLDER / "berry.onnx", (1, 192, 128, 3)
 
@@ -38,7 +38,7 @@ def test_threads_get_their_own_results_and_leave_no_context_pushed(gpu):
         for name, expected in cpu.run(batch).items():
             np.testing.assert_allclose(outputs[name], expected, rtol=1e-4, atol=1e-5)
     del engine
-    assert len(gpu.memory) == 3
+    assert len(gpu.memory) == 1 + len(outputs)  # one set of buffers, whatever the threads
     assert len(gpu.depths) > 1
     assert not any(gpu.depths.values())
 

@@ -90,6 +90,7 @@ def _observation(message: Any, side: str) -> Observation:
         message.unusable_reason,
         message.keep_chance,
         message.canopy_profile_pct,
+        message.features,
     )
 
 

@@ -143,6 +143,7 @@ def observation_message(observation: Observation) -> Message:
         unusable_reason=observation.unusable_reason,
         keep_chance=observation.keep_chance,
         canopy_profile_pct=observation.canopy_profile_pct,
+        features=observation.features,
         boxes_px=clusters["box_px"].flatten(),
         scores=clusters["score"].copy(),
         closures_pct=clusters["closure_pct"].copy(),

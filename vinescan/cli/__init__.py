@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from vinescan.cli import harvest, images, kit, logs, models, season, simulation, surveys
+from vinescan.cli import harvest, images, kit, logs, models, season, simulation, surveys, yields
 from vinescan.errors import VinescanError
 
 app = typer.Typer(
@@ -21,6 +21,8 @@ app.command("import")(surveys.import_)
 app.command()(surveys.replay)
 app.command()(images.analyze)
 app.command()(harvest.monitor)
+app.command()(yields.calibrate)
+app.command()(yields.evaluate)
 app.command()(season.season)
 app.command()(models.train)
 app.command()(models.score)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import math
 from pathlib import Path
 from typing import Any, Callable, Iterator
 
@@ -20,6 +21,26 @@ MODELS = typer.Option(
     None, "--model", help="Your own ONNX file, or a folder of them. May be given again."
 )
 ROW_SPACING = typer.Option(None, metavar="M", help="Metres from row to row.")
+
+
+def texts_by_name(option: str, typed: list[str] | None) -> dict[str, str]:
+    """From values typed as NAME=VALUE. A bare value gets the name ""."""
+    pairs = [[part.strip() for part in text.rpartition("=")[::2]] for text in typed or []]
+    if len(dict(pairs)) < len(pairs):
+        raise VinescanError(f"Give {option} as NAME=VALUE, once for each name.")
+    return dict(pairs)
+
+
+def numbers_by_name(option: str, typed: list[str] | None) -> dict[str, float]:
+    numbers = {}
+    for name, text in texts_by_name(option, typed).items():
+        try:
+            numbers[name] = float(text)
+        except ValueError:
+            numbers[name] = math.nan
+        if not 0 < numbers[name] < math.inf:
+            raise VinescanError(f"{option} {text} should be a number such as 41.5.")
+    return numbers
 
 
 @contextlib.contextmanager
@@ -44,6 +65,15 @@ def progress_bar(description: str) -> Iterator[Callable[[float], None]]:
         progress.update(task, completed=1)
 
 
+def describe_tonnes(block: dict[str, Any]) -> str:
+    if block["tonnes"] is None:
+        return "no calibration, so no tonnes"
+    return (
+        "{tonnes:.2f} t at {weight_at} (90%: {tonnes_low:.2f} to {tonnes_high:.2f}), "
+        "{yield_t_ha:.1f} t/ha"
+    ).format(**block)
+
+
 def print_summary(summary: dict[str, Any], survey: Path) -> None:
     left_out = [
         f"{count} {reason}" for reason, count in summary["frames_left_out"].items() if count
@@ -54,11 +84,7 @@ def print_summary(summary: dict[str, Any], survey: Path) -> None:
         + (f" (left out: {', '.join(left_out)})." if left_out else ".")
     )
     for block in summary["blocks"]:
-        tonnes, closure = "no calibration, so no tonnes", "closure not measured"
-        if block["tonnes"] is not None:
-            tonnes = (
-                f"{block['tonnes']:.2f} t at {block['weight_at']}, {block['yield_t_ha']:.1f} t/ha"
-            )
+        tonnes, closure = describe_tonnes(block), "closure not measured"
         if block["closure_pct"] is not None:
             closure = f"closure {block['closure_pct']:.0f}%"
         canopy = "canopy not measured"

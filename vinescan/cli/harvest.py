@@ -1,13 +1,11 @@
 """`vinescan monitor`."""
 
-import math
 from pathlib import Path
-from typing import Dict, List, Optional
+from typing import List, Optional
 
 import typer
 
 from vinescan.cli import console
-from vinescan.errors import VinescanError
 
 
 def monitor(
@@ -37,7 +35,14 @@ def monitor(
         yield_column, x_column, y_column, time_column, unit and unit.lower(), crs, row_spacing
     )
     done = clean_monitor_file(
-        file, out, layout, blocks, lag, _weights_t(tonnes or []), area_ha, overwrite
+        file,
+        out,
+        layout,
+        blocks,
+        lag,
+        console.numbers_by_name("--tonnes", tonnes),
+        area_ha,
+        overwrite,
     )
     removed = ", ".join(f"{count} {reason}" for reason, count in done["removed"].items())
     print(f"Kept {done['kept']} records in {out}; removed {removed or 'none'}.")
@@ -47,19 +52,3 @@ def monitor(
         print(f"Applied a lag of {done['lag_s']:g} s" + ", estimated" * (lag is None) + ".")
     for block, mean_t_ha in done["mean_t_ha"].items():
         print(f"Block {block}: {mean_t_ha:.1f} t/ha at harvest.")
-
-
-def _weights_t(typed: List[str]) -> Dict[str, float]:
-    weights_t = {}
-    for text in typed:
-        block, _, number = (part.strip() for part in text.rpartition("="))
-        try:
-            weight_t = float(number)
-        except ValueError:
-            weight_t = math.nan
-        if block in weights_t or not 0 < weight_t < math.inf:
-            raise VinescanError(
-                f"--tonnes {text} should be a weight such as 41.5, once for each block."
-            )
-        weights_t[block] = weight_t
-    return weights_t

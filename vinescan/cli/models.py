@@ -15,9 +15,9 @@ CLUSTER_CLASSES = typer.Option(
 
 def train(
     task: str = typer.Argument(
-        ..., help="scout or berry; or for the papers' networks, filter, canopy, points or clusters."
+        ..., help="scout, berry or yield; or the papers' filter, canopy, points or clusters."
     ),
-    data: List[Path] = typer.Option(..., help="A labelled folder or file. May be given again."),
+    data: List[Path] = typer.Option(..., help="Labelled images, or a survey. May be repeated."),
     out: Path = typer.Option(..., help="Where the model goes. Run again to resume."),
     arch: Optional[str] = typer.Option(None, help="The network; the shipped kind by default."),
     start: Optional[str] = typer.Option(None, help="shipped, imagenet, random or a .pt file."),
@@ -27,6 +27,9 @@ def train(
     seed: Optional[int] = typer.Option(None),
     cluster_classes: Optional[List[str]] = CLUSTER_CLASSES,
     recipe: Optional[Path] = typer.Option(None, help="A recipe, whose sources lie under --data."),
+    truth: Optional[List[Path]] = typer.Option(None, help="Each survey's measured yield."),
+    bag: Optional[List[Path]] = typer.Option(None, help="Each survey's images, if they are read."),
+    image_px: Optional[int] = typer.Option(None, help="The side of a yield network's frames."),
 ) -> None:
     """Train or fine-tune a model, on a GPU if there is one, and export it with its card."""
     with console.needing_extra("train"):
@@ -37,10 +40,13 @@ def train(
         "arch": arch,
         "start": start,
         "seed": seed,
+        "image_px": image_px,
         "cluster_classes": cluster_classes or None,
     }
-    model = run_recipe(*choose_recipe(task, data, recipe, **schedule, **network), out)
-    print(f"Wrote {model} and its card. Use it with --model {out}")
+    chosen = choose_recipe(task, data, recipe, truth or (), bag or (), **schedule, **network)
+    model = run_recipe(*chosen, out)
+    option = "--estimator" if task == "yield" else "--model"
+    print(f"Wrote {model} and its card. Use it with {option} {out}")
 
 
 def score(

@@ -20,11 +20,12 @@ def simulate(
     row_spacing: Optional[float] = console.ROW_SPACING,
     bearing: Optional[float] = typer.Option(None, help="Of the rows, in degrees from north."),
     date: Optional[str] = typer.Option(None, help="YYYY-MM-DD; sets berry size and closure."),
+    occlusion: Optional[str] = typer.Option(None, help="light, leaves, vigour or depth."),
     gnss: Optional[str] = typer.Option(None, help="rtk or sbas."),
     render: bool = typer.Option(True, help="Without it, the bag holds observations, not images."),
     overwrite: bool = console.OVERWRITE,
 ) -> None:
-    """Simulate a vineyard: a bag, row lines, a yield-monitor file and the truth."""
+    """Simulate a vineyard: a bag, row lines, hand samples, a yield monitor, the truth."""
     from vinescan.settings import read_yaml, validate
     from vinescan.simulation import simulate as core
     from vinescan.simulation.scenario import Scenario
@@ -37,6 +38,7 @@ def simulate(
         "row_spacing_m": row_spacing,
         "row_bearing_deg": bearing,
         "date": date,
+        "occlusion": occlusion,
         "gnss": gnss,
     }
     values.update({key: value for key, value in options.items() if value is not None})
@@ -61,7 +63,7 @@ def demo(
     with console.progress_bar("Simulating and surveying") as on_progress:
         summary, truth = run_demo(Scenario(seed=seed), out, overwrite, on_progress)
     print(
-        f"The simulator's truth: {truth['fruit_area_m2']:.1f} m2 of visible fruit, closure "
-        f"{truth['closure_pct']:.0f}%. Tonnes are calibrated on its harvest weight."
+        f"The simulator's truth: {truth['tonnes']:.2f} t, closure "
+        f"{truth['closure_pct']:.0f}%. Tonnes are calibrated on 20 simulated hand samples."
     )
     console.print_summary(summary, out / "survey")

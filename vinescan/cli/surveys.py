@@ -41,6 +41,12 @@ def replay(
     blocks: Optional[Path] = console.BLOCKS,
     kit: Optional[Path] = console.KIT,
     calibration: Optional[Path] = console.CALIBRATION,
+    use_group: Optional[str] = typer.Option(
+        None, help="Use this group of the calibration on blocks that it was not fitted on."
+    ),
+    any_date: bool = typer.Option(
+        False, "--any-date", help="Use the calibration at another growth stage."
+    ),
     models: Optional[List[Path]] = console.MODELS,
     backend: Backend = console.BACKEND,
     overwrite: bool = console.OVERWRITE,
@@ -49,7 +55,7 @@ def replay(
     from vinescan.survey import replay as core
     from vinescan.survey.options import Options
 
-    options = Options(kit, blocks, calibration, row_spacing, models or ())
+    options = Options(kit, blocks, calibration, row_spacing, models or (), use_group, any_date)
     with console.progress_bar("Replaying") as on_progress:
         summary = core.replay(bag, out, options, backend, overwrite, on_progress)
     console.print_summary(summary, out)

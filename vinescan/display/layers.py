@@ -38,12 +38,16 @@ class Layer(NamedTuple):
 
 
 def fruit_layer(windows: list[Window]) -> Layer:
-    """Yield, or without a calibration, visible fruit against the mean of its block."""
-    if windows and windows[0].weight_at:
-        yields = [window.yield_t_ha for window in windows]
-        mean_t_ha = sum(value or 0 for value in yields) / len(yields)
-        steps = [mean_t_ha * step for step in RELATIVE_STEPS]
-        return Layer(f"Yield (weight at {windows[0].weight_at})", " t/ha", yields, steps, 1)
+    """Yield, or where no window has any, visible fruit."""
+    yields = [window.yield_t_ha for window in windows]
+    if not (known := [value for value in yields if value is not None]):
+        return visible_fruit_layer(windows)
+    steps = [sum(known) / len(known) * step for step in RELATIVE_STEPS]
+    moments = " or ".join(sorted({window.weight_at for window in windows} - {""}))
+    return Layer(f"Yield (weight at {moments})", " t/ha", yields, steps, 1)
+
+
+def visible_fruit_layer(windows: list[Window]) -> Layer:
     areas_m2: dict[str, float] = defaultdict(float)
     lengths_m: dict[str, float] = defaultdict(float)
     for window in windows:

@@ -56,6 +56,10 @@ def diagonal_covariance_m2(east_m: float, north_m: float, up_m: float) -> tuple[
     return (east_m**2, 0, 0, 0, north_m**2, 0, 0, 0, up_m**2)
 
 
+def utc_date(utc_ns: int) -> datetime.date:
+    return EPOCH.date() + datetime.timedelta(utc_ns // DAY_NS)
+
+
 def iso_utc(utc_ns: int) -> str:
     moment = EPOCH + datetime.timedelta(milliseconds=(utc_ns + 500_000) // 10**6)
     return moment.isoformat(timespec="milliseconds") + "Z"

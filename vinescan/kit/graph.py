@@ -31,11 +31,11 @@ def start_night(options: Options, simulated: bool = False, scenario: Path | None
 
 def processes(night: Night, backend: str = "auto") -> list[Process]:
     shared = {"night": str(night.folder)}
-    plain = ["recorder", "gnss", "mapper", "monitor"]
+    plain = ["recorder", "gnss", "monitor"]
     plain += ["lights"] * bool(night.kit.lights.outputs) + ["simulator"] * night.settings.simulated
     return [
         *(Process(name, name, shared) for name in plain),
-        Process("perception", "perception", {**shared, "backend": backend}),
+        *(Process(n, n, {**shared, "backend": backend}) for n in ("mapper", "perception")),
         *(
             Process(f"{side}_camera", "camera", {**shared, "side": side})
             for side in night.kit.fitted_sides

@@ -37,7 +37,7 @@ class Night:
         folder = folder or new_night_folder(settings.kit)
         stored = {
             "clock_offset_ns": KitClock.from_wall_clock().offset_ns,
-            "settings": settings.model_dump(),
+            "settings": settings.model_dump(mode="json"),
         }
         write_atomically(folder / NIGHT_FILE, json.dumps(stored).encode())
         return cls(folder)
@@ -61,7 +61,7 @@ def check_drivable(settings: Settings) -> None:
     kit, calibration = settings.kit, settings.calibration
     models = Models(kit.models)
     if calibration:
-        calibration.check_fits(models.scout_identity)
+        calibration.check_scout(models.scout_identity)
     if not kit.fitted_sides:
         raise VinescanError("No camera is set. Give cameras.left.serial and cameras.right.serial.")
     if not (kit.gnss.port or kit.gnss.host):

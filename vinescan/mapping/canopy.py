@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Callable, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,9 @@ MIN_BAND_SHARE_IN_VIEW = 0.75
 MIN_FRUIT_FRAMES = 3
 MAX_GAP_COVER_PCT = 15
 STEP_M = 0.05
+FRUIT_ZONE_REACH_M = 0.25
+# From shares of each frame's height to metres above the camera, on the face of the row.
+Rise = Callable[[Floats], Floats]
 
 
 class Gaps(NamedTuple):
@@ -27,21 +30,38 @@ def band_cover_pct(
     frames: Records, focal_y_px: Floats, range_m: Floats, camera: Camera, canopy: Canopy
 ) -> Floats:
     """For one sweep. NaN where too little of the band is in the frame."""
+    rise_m, (bottom_m, top_m) = _rise_m(frames, focal_y_px, range_m, camera), canopy.band_m
+    start_m = _fruit_m(frames, rise_m) if camera.height_m is None else bottom_m - camera.height_m
+    return _cover_pct(frames, rise_m, start_m, start_m + top_m - bottom_m)
 
+
+def fruit_zone_cover_pct(
+    frames: Records, focal_y_px: Floats, range_m: Floats, camera: Camera
+) -> Floats:
+    """Likewise, at the height of the sweep's fruit."""
+    rise_m = _rise_m(frames, focal_y_px, range_m, camera)
+    middle_m = _fruit_m(frames, rise_m)
+    return _cover_pct(frames, rise_m, middle_m - FRUIT_ZONE_REACH_M, middle_m + FRUIT_ZONE_REACH_M)
+
+
+def _rise_m(frames: Records, focal_y_px: Floats, range_m: Floats, camera: Camera) -> Rise:
     def rise_m(from_top: Floats) -> Floats:
-        """Above the camera, on the face of the row, for each share of the frame's height."""
         slope = (0.5 - from_top) * (frames["height_px"] / focal_y_px)[:, None]
         return np.asarray(range_m[:, None] * np.tan(np.arctan(slope) + np.radians(camera.tilt_deg)))
 
-    bottom_m, top_m = canopy.band_m
-    camera_height_m = camera.height_m
-    if camera_height_m is None:
-        fruit_m = rise_m(frames["fruit_from_top"][:, None])
-        if np.isfinite(fruit_m).sum() < MIN_FRUIT_FRAMES:
-            return np.full(len(frames), np.nan)
-        camera_height_m = bottom_m - float(np.nanmedian(fruit_m))
-    edges_m = camera_height_m + rise_m(np.linspace(0, 1, CANOPY_ROWS + 1))
-    in_band_m = -np.diff(np.clip(edges_m, bottom_m, top_m))
+    return rise_m
+
+
+def _fruit_m(frames: Records, rise_m: Rise) -> float:
+    fruit_m = rise_m(frames["fruit_from_top"][:, None])
+    return (
+        float(np.nanmedian(fruit_m)) if np.isfinite(fruit_m).sum() >= MIN_FRUIT_FRAMES else np.nan
+    )
+
+
+def _cover_pct(frames: Records, rise_m: Rise, bottom_m: float, top_m: float) -> Floats:
+    edges_m = rise_m(np.linspace(0, 1, CANOPY_ROWS + 1))
+    in_band_m = -np.diff(np.minimum(np.maximum(edges_m, bottom_m), top_m))
     seen_m = in_band_m.sum(axis=1)
     cover_pct = (frames["canopy_profile_pct"] * in_band_m).sum(axis=1) / np.maximum(seen_m, 1e-9)
     return np.where(seen_m >= MIN_BAND_SHARE_IN_VIEW * (top_m - bottom_m), cover_pct, np.nan)

@@ -8,8 +8,9 @@ import numpy as np
 
 from vinescan.arrays import Floats, Records
 from vinescan.mapping.alleys import OUTWARD, Alley
-from vinescan.mapping.canopy import band_cover_pct, shows_a_gap
+from vinescan.mapping.canopy import band_cover_pct, fruit_zone_cover_pct, shows_a_gap
 from vinescan.mapping.closure import DIAMETER, PLACE
+from vinescan.mapping.parallax import TRACKED_BOXES, measure_parallax, tracked_boxes_px
 from vinescan.mapping.passes import Pass
 from vinescan.mapping.rows import Row
 from vinescan.perception.observation import (
@@ -47,6 +48,9 @@ FRAME = np.dtype(
         ("height_px", "u2"),
         ("area_px2", "f4"),
         ("clusters", "f4"),
+        ("box_share", "f4"),  # this and the next as the yield paper has them, without any fade
+        ("bunches", "u2"),
+        ("tracked_px", "u2", (TRACKED_BOXES, 4)),
         ("readings", "f4", (CLOSURE_CLUSTERS_PER_FRAME, 4)),  # NaN where there are fewer
         ("fruit_span_px", "f4", 2),  # from the middle of the frame; NaN without fruit
         ("fruit_from_top", "f4"),  # as a share of the frame's height; NaN likewise
@@ -64,6 +68,11 @@ PLACED = np.dtype(
         ("readings", "f4", (CLOSURE_CLUSTERS_PER_FRAME, 4)),
         ("fruit_span_m", "f4", 2),
         ("canopy_pct", "f4"),  # NaN where the band is out of view
+        ("fruit_zone_cover_pct", "f4"),  # likewise
+        ("box_share", "f4"),
+        ("bunches", "u2"),
+        ("sought", "u1"),  # clusters that should be in the next frame too
+        ("refound", "u1"),
     ]
 )
 
@@ -90,14 +99,17 @@ def summarise(observation: Observation) -> tuple[Any, ...]:
     readings = np.full((CLOSURE_CLUSTERS_PER_FRAME, 4), np.nan)
     for reading, at in zip(readings, np.flatnonzero(np.isfinite(clusters["closure_pct"]))):
         reading[:] = (x1[at] + x2[at] - width_px) / 2, *clusters[at].item()[2:5]
-    reason = observation.unusable_reason
+    reason, areas_px2 = observation.unusable_reason, (x2 - x1) * (y2 - y1)
     return (
         observation.stamp_ns,
         REASONS.index(reason if reason in REASONS else UNUSABLE),
         width_px,
         observation.height_px,
-        weights @ ((x2 - x1) * (y2 - y1)),
+        weights @ areas_px2,
         weights.sum(),
+        areas_px2.sum() / max(width_px * observation.height_px, 1),
+        len(clusters),
+        tracked_boxes_px(clusters["box_px"], width_px),
         readings,
         (x1.min() - width_px / 2, x2.max() - width_px / 2) if len(clusters) else (np.nan, np.nan),
         (y1 + y2).mean() / 2 / observation.height_px if len(clusters) else np.nan,
@@ -149,10 +161,15 @@ def place_frames(
         chosen = chosen[on_row]
         if len(chosen):
             is_waiting[chosen] = False
-            where = station_m[on_row], range_m[on_row], outward * direction
-            placed = _in_metres(frames[chosen], focal_px[chosen], *where)
-            optics = focal_px[chosen, 1], range_m[on_row], mount
-            placed["canopy_pct"] = band_cover_pct(frames[chosen], *optics, kit.canopy)
+            own, own_focal_px = frames[chosen], focal_px[chosen]
+            motion = one_pass, outward, outward * lever.imag
+            parallax = measure_parallax(own, own_focal_px[:, 0], range_m[on_row], *motion)
+            where = station_m[on_row], parallax.range_m, outward * direction
+            placed = _in_metres(own, own_focal_px, *where)
+            placed["sought"], placed["refound"] = parallax.sought, parallax.refound
+            optics = own_focal_px[:, 1], parallax.range_m, mount
+            placed["canopy_pct"] = band_cover_pct(own, *optics, kit.canopy)
+            placed["fruit_zone_cover_pct"] = fruit_zone_cover_pct(own, *optics)
             sweeps.append(Sweep(side, row_index, int(outward * direction > 0), placed))
     return sweeps
 
@@ -163,7 +180,8 @@ def _in_metres(
     """`rightward` is +1 if stations grow towards the right of the frame."""
     across_m_per_px, down_m_per_px = range_m / focal_px.T
     placed = np.empty(len(frames), PLACED)
-    placed["stamp_ns"], placed["readings"] = frames["stamp_ns"], frames["readings"]
+    for name in ("stamp_ns", "readings", "box_share", "bunches"):
+        placed[name] = frames[name]
     placed["readings"][..., PLACE] *= rightward * across_m_per_px[:, None]
     placed["readings"][..., DIAMETER] *= across_m_per_px[:, None]
     view_m = frames["width_px"] * across_m_per_px

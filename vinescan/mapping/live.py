@@ -70,6 +70,7 @@ def _differs_notably(before: Window, after: Window) -> bool:
     moved_deg = math.hypot(after.longitude - before.longitude, after.latitude - before.latitude)
     values = (
         (before.fruit_area_m2_per_m, after.fruit_area_m2_per_m),
+        (before.yield_t_ha, after.yield_t_ha),
         (before.closure_pct, after.closure_pct),
         (before.canopy_pct, after.canopy_pct),
         (before.gaps, after.gaps),

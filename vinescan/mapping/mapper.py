@@ -2,25 +2,32 @@
 
 from __future__ import annotations
 
+import datetime
 from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
 
 from vinescan.arrays import Floats, Records
+from vinescan.engines import Backend
 from vinescan.errors import VinescanError
 from vinescan.geodesy import LocalPlane
+from vinescan.gnss.fix import utc_date
 from vinescan.health import Alert
 from vinescan.mapping.alleys import Alley, Layout, choose_alley
 from vinescan.mapping.frames import FRAME, MIN_RANGE_M, Sweep, mostly_fruit, place_frames, summarise
 from vinescan.mapping.inputs import CameraInfo, ClockReading, Position, Velocity
 from vinescan.mapping.passes import Pass, find_passes
+from vinescan.mapping.profile import Profile
 from vinescan.mapping.rows import Row, given_rows
 from vinescan.mapping.table import StampedTable
 from vinescan.mapping.track import POSITION, VELOCITY, Track, build_track
+from vinescan.mapping.weight.frame_store import FrameStore
+from vinescan.mapping.weight.weigher import Weigher
 from vinescan.mapping.windows import Division, Window, divide_row, measure_windows
 from vinescan.optics import Intrinsics
 from vinescan.perception.observation import Observation
+from vinescan.perception.perceiver import Frame
 from vinescan.settings import SIDES, Settings
 
 FAR_DEG = 1.0
@@ -43,8 +50,11 @@ class MappedRow(NamedTuple):
 
 
 class Mapper:
-    def __init__(self) -> None:
+    def __init__(self, backend: Backend = Backend.AUTO, gets_images: bool = False) -> None:
+        """The arguments matter only to a calibration whose estimator is a network."""
         self.settings: Settings | None = None
+        self._backend, self._gets_images, self._store = backend, gets_images, FrameStore()
+        self.weigher = Weigher(None, self._store)
         self.frames = {side: StampedTable(FRAME) for side in SIDES}
         self.networks: set[tuple[str, str]] = set()
         self.first_clock_reading: ClockReading | None = None
@@ -62,9 +72,14 @@ class Mapper:
         """Take any decoded message. Those that do not bear on the map are ignored."""
         if isinstance(item, Observation):
             self.frames[item.side].add(summarise(item))
+            if self.settings is None or self.weigher.needs_features:
+                self._store.add_features(item)
             if (item.scout, item.berry_network) not in self.networks:
                 self.networks.add((item.scout, item.berry_network))
                 self._check_calibration()
+        elif isinstance(item, Frame):
+            if self.weigher.thumbnail_px:
+                self._store.add_thumbnail(item, self.weigher.thumbnail_px)
         elif isinstance(item, Position):
             if self._is_near_the_rows(item):
                 self._positions.add(tuple(item))
@@ -91,9 +106,20 @@ class Mapper:
         origin = float(positions["longitude"][0]), float(positions["latitude"][0])
         if self.plane is None or (not self.settings.rows and self.plane.origin != origin):
             self.plane = LocalPlane(*origin)
+        if self.weigher.date != self.date:
+            self.weigher.date = self.date
+            self._forget_passes()
         self.track = build_track(positions, self._velocities.records, self.plane)
         self._update_rows(self._update_passes(self.track, self.settings), self.settings, self.plane)
         return [window for _, row in sorted(self.rows.items()) for window in row.windows]
+
+    @property
+    def date(self) -> datetime.date | None:
+        """In UTC, as the drive began. Stamps stand in where the receiver tells no date."""
+        clock, positions = self.first_clock_reading, self._positions.records
+        if not (clock or len(positions)):
+            return None
+        return utc_date(clock.utc_ns if clock else int(positions["stamp_ns"][0]))
 
     @property
     def layout(self) -> Layout:
@@ -105,6 +131,15 @@ class Mapper:
             return []
         alley = self.passes[-1].alley
         return [side for side in SIDES if alley is None or not alley.faced_rows[side]]
+
+    def calibration_problems(self) -> list[str]:
+        """Why windows have no yield although there is a calibration."""
+        reasons = (
+            self.weigher.group_of(mapped.row, mapped.division.edges_m[[0, -1]].mean(), self.plane)
+            for mapped in self.rows.values()
+            if self.plane and mapped.windows and not mapped.windows[0].weight_at
+        )
+        return sorted({reason for reason in reasons if reason and isinstance(reason, str)})
 
     def heading_rad(self) -> float:
         """Of the vehicle at the last update, for display."""
@@ -147,6 +182,11 @@ class Mapper:
                     f"With rows {spacing_m:.2f} m apart, the {side} camera would be in the fruit "
                     "zone. Check the row spacing, its left_m and fruit_zone_half_width_m."
                 )
+        self.weigher = Weigher(settings.calibration, self._store, self._backend)
+        if self.weigher.thumbnail_px and not self._gets_images:
+            raise VinescanError(
+                "The calibration's estimator reads images, so it runs only in `vinescan replay`."
+            )
         self.settings, self.plane = settings, plane
         self._first_layout = Layout(tuple(rows), are_given=bool(rows))
         self._forget_passes()
@@ -170,8 +210,9 @@ class Mapper:
 
     def _check_calibration(self) -> None:
         if self.settings and self.settings.calibration:
+            self.settings.calibration.check_kit(self.settings.kit, self.settings.simulated)
             for scout, _ in self.networks:
-                self.settings.calibration.check_fits(scout)
+                self.settings.calibration.check_scout(scout)
 
     def _forget_passes(self) -> None:
         self.passes, self.rows = [], {}
@@ -209,7 +250,12 @@ class Mapper:
             if sweeps := sweeps_by_row[index]:
                 row = self.layout.rows[index]
                 division = divide_row(row, sweeps, settings.kit.window_length_m)
-                windows = measure_windows(row, division, sweeps, settings, plane)
+                profile = Profile.of(row, division.edges_m, sweeps)
+                windows = (
+                    measure_windows(profile, division, settings, plane, self.weigher)
+                    if profile
+                    else []
+                )
                 self.rows[index] = MappedRow(row, sweeps, division, windows)
 
     def _frames_of(self, one_pass: Pass) -> list[Records]:

@@ -7,16 +7,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vinescan.arrays import Floats, Integers, Records
+from vinescan.arrays import Floats, Integers
 from vinescan.geodesy import LocalPlane
 from vinescan.mapping.canopy import find_gaps
 from vinescan.mapping.closure import window_closures
 from vinescan.mapping.frames import Sweep
 from vinescan.mapping.inputs import PublishedWindow
+from vinescan.mapping.profile import Profile
 from vinescan.mapping.rows import Row
+from vinescan.mapping.weight.weigher import Weigher
 from vinescan.settings import Settings
 
-CELLS_PER_WINDOW = 10
+REPORTED = ("area_m2_per_m", "clusters_per_m", "canopy_pct", "has_canopy")
 MIN_FRUIT_FRAMES = 3  # fewer could be false detections beside a row that is not there
 
 
@@ -105,21 +107,10 @@ def divide_row(row: Row, sweeps: list[Sweep], length_m: float) -> Division:
 
 
 def measure_windows(
-    row: Row, division: Division, sweeps: list[Sweep], settings: Settings, plane: LocalPlane
+    profile: Profile, division: Division, settings: Settings, plane: LocalPlane, weigher: Weigher
 ) -> list[Window]:
-    edges_m = division.edges_m
-    kept = [(s.face, s.frames[division.locate(s.frames["station_m"]) >= 0]) for s in sweeps]
-    kept = [(face, frames) for face, frames in kept if len(frames)]
-    if not kept:
-        return []
-    seen_m, means = _cell_means(edges_m, kept)
-    # A face unseen is not a face without fruit: each cell averages the faces that were seen.
-    either_m = seen_m.max(axis=0)
-    cell_means = (means * seen_m).sum(axis=1) / np.maximum(seen_m.sum(axis=0), 1e-9)
-    seen_length_m = either_m.sum(axis=-1)
-    window_means = (cell_means * either_m).sum(axis=-1) / np.maximum(seen_length_m, 1e-9)
-    sides = (seen_m.sum(axis=-1) >= seen_length_m / 2).sum(axis=0).clip(min=1)
-
+    row, edges_m = profile.row, division.edges_m
+    kept = [(sweep.face, sweep.frames) for sweep in profile.sweeps]
     frames = np.concatenate([frames for _, frames in kept])
     index, count = division.locate(frames["station_m"]), len(division.ids)
     frame_counts = np.bincount(index, minlength=count)
@@ -128,19 +119,16 @@ def measure_windows(
     np.maximum.at(stamps_ns, index, frames["stamp_ns"])
     ends = plane.to_degrees(row.line.at(edges_m)).tolist()
     middles = plane.to_degrees(row.line.at((edges_m[:-1] + edges_m[1:]) / 2)).tolist()
-
     gaps = find_gaps(edges_m, [frames for _, frames in kept], settings.kit.canopy.min_gap_m)
+    stretches = edges_m[:-1], edges_m[1:]
+    means = {name: profile.mean(profile.cells(name), *stretches).tolist() for name in REPORTED}
+    seen_length_m, sides = profile.seen(*stretches)
+    yields = weigher.weigh(profile, edges_m, plane)
 
-    windows, calibration, names = [], settings.calibration, list(_summed(frames[:0]))
+    windows = []
     for at in np.flatnonzero(frame_counts).tolist():
-        mean = dict(zip(names, window_means[:, at].tolist()))
-        area_per_face, has_canopy = mean["area_m2_per_m"], mean["has_canopy"] >= 0.5
-        yield_t_ha = low_t_ha = high_t_ha = None
-        if calibration:
-            yield_t_ha = calibration.yield_t_ha(2 * area_per_face, row.spacing_m)
-            if calibration.range_pct:
-                margin_t_ha = yield_t_ha * calibration.range_pct / 100
-                low_t_ha, high_t_ha = yield_t_ha - margin_t_ha, yield_t_ha + margin_t_ha
+        mean = {name: values[at] for name, values in means.items()}
+        has_canopy = mean["has_canopy"] >= 0.5
         windows.append(
             Window(
                 window_id=division.ids[at],
@@ -151,11 +139,9 @@ def measure_windows(
                 length_m=float(edges_m[at + 1] - edges_m[at]),
                 sides=int(sides[at]),
                 frames=int(frame_counts[at]),
-                fruit_area_m2_per_m=2 * area_per_face,
+                fruit_area_m2_per_m=2 * mean["area_m2_per_m"],
                 clusters_per_m=2 * mean["clusters_per_m"],
-                yield_t_ha=yield_t_ha,
-                yield_low_t_ha=low_t_ha,
-                yield_high_t_ha=high_t_ha,
+                **yields[at]._asdict(),
                 **closures[at]._asdict(),
                 canopy_pct=mean["canopy_pct"] / mean["has_canopy"] if has_canopy else None,
                 gaps=int(gaps.counts[at]) if has_canopy else None,
@@ -167,7 +153,6 @@ def measure_windows(
                 start_latitude=ends[at][1],
                 end_longitude=ends[at + 1][0],
                 end_latitude=ends[at + 1][1],
-                weight_at=calibration.weight_at if calibration else "",
                 simulated=settings.simulated,
                 stamp_ns=int(stamps_ns[at]),
             )
@@ -178,43 +163,3 @@ def measure_windows(
 def _rounded(window: Window) -> Window:
     """NumPy's last bit varies with where an array lies in memory; live and replay must agree."""
     return Window._make(round(value, 9) if isinstance(value, float) else value for value in window)
-
-
-def _summed(frames: Records) -> dict[str, Floats]:
-    """What is averaged along the row."""
-    return {
-        "area_m2_per_m": frames["area_m2_per_m"],
-        "clusters_per_m": frames["clusters_per_m"],
-        "canopy_pct": np.nan_to_num(frames["canopy_pct"]),
-        "has_canopy": np.isfinite(frames["canopy_pct"]),
-    }
-
-
-def _cell_means(edges_m: Floats, sweeps: list[tuple[int, Records]]) -> tuple[Floats, Floats]:
-    """The length seen by face, window and cell, and the mean of each summed value likewise.
-
-    Repeated passes are averaged within a cell, so a stretch seen twice does not count twice.
-    """
-    cell_edges_m = np.linspace(edges_m[:-1], edges_m[1:], CELLS_PER_WINDOW + 1, axis=1)
-    totals = np.zeros((1 + len(_summed(sweeps[0][1][:0])), 2, len(edges_m) - 1, CELLS_PER_WINDOW))
-    longest_m = np.zeros(totals.shape[1:])
-    for face, frames in sweeps:
-        integrals = _integrate(frames, cell_edges_m)
-        totals[:, face] += integrals
-        longest_m[face] = np.maximum(longest_m[face], integrals[0])
-    return longest_m, totals[1:] / np.maximum(totals[0], 1e-9)
-
-
-def _integrate(frames: Records, cell_edges_m: Floats) -> Floats:
-    """A frame stands for the row that is in its view and nearer to it than to any other frame."""
-    frames = frames[np.argsort(frames["station_m"], kind="stable")]
-    station_m, reach_m = frames["station_m"], frames["view_m"] / 2
-    halfway_m = (station_m[1:] + station_m[:-1]) / 2
-    starts_m = np.maximum(station_m - reach_m, np.append(-np.inf, halfway_m))
-    ends_m = np.minimum(station_m + reach_m, np.append(halfway_m, np.inf))
-    bounds_m = np.column_stack([starts_m, ends_m]).ravel()
-    integrals = []
-    for values in (1, *_summed(frames).values()):
-        running = np.cumsum(np.append(0, values * (ends_m - starts_m))).repeat(2)[1:-1]
-        integrals.append(np.diff(np.interp(cell_edges_m, bounds_m, running)))
-    return np.maximum(integrals, 0)

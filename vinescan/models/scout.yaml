@@ -1,10 +1,10 @@
 task: scout
 arch: mobilenetv4
-steps: 15000
-coarse_share: 0.294
+steps: 11000
+coarse_share: 0.4
 batch_size: 12
 learning_rate: 0.0012
-filter_head: {steps: 1200, batch_size: 16, learning_rate: 0.003}
+filter_head: {steps: 900, batch_size: 16, learning_rate: 0.003}
 canopy_teacher: facebook/dinov2-small
 sources:
   - path: night/train

@@ -14,7 +14,7 @@ from vinescan.geodesy import LocalPlane
 from vinescan.monitor.cleaning import Cleaned, clean
 from vinescan.monitor.ground import Ground
 from vinescan.monitor.records import UNIT_PATTERNS, Layout, Records, read_records
-from vinescan.outputs import write_csv
+from vinescan.outputs import check_new_file, write_csv
 from vinescan.tables import plain
 
 ADDED = ("longitude", "latitude", "yield_t_ha", "removed", "block", "lag_applied_s")
@@ -31,10 +31,7 @@ def clean_monitor_file(
     overwrite: bool = False,
 ) -> dict[str, Any]:
     """`tonnes` are the winery's weights by block; the name "" stands for the only block."""
-    if out.resolve() in (path.resolve(), blocks and blocks.resolve()):
-        raise VinescanError(f"{out} is an input. Choose another --out.")
-    if out.exists() and not overwrite:
-        raise VinescanError(f"{out} already exists. Choose another --out, or add --overwrite.")
+    check_new_file(out, overwrite, [path, blocks])
     records = read_records(path, layout)
     if not (records.has_unit or tonnes):
         raise VinescanError(

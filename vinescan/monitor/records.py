@@ -13,7 +13,7 @@ import shapely
 from vinescan import gis
 from vinescan.arrays import Floats
 from vinescan.errors import VinescanError
-from vinescan.tables import Table, plain
+from vinescan.tables import COORDINATE_HEADINGS, Table, plain
 
 UNIT_PATTERNS = {
     "t/ha": r"(t|tonnes?)_?(per_)?(ha|hectare)",
@@ -23,8 +23,7 @@ UNIT_PATTERNS = {
 T_HA_PER_TON_ACRE = 0.90718474 / 0.40468564224
 YIELD_HEADING = rf"(dry_|wet_)?(yield|yld)(_.*)?|{'|'.join(UNIT_PATTERNS.values())}"
 HEADINGS = {
-    "longitude": r"(gps_)?(longitude|long|lon|lng)(_deg|_dd|_wgs84)?",
-    "latitude": r"(gps_)?(latitude|lat)(_deg|_dd|_wgs84)?",
+    **COORDINATE_HEADINGS,
     "x": r"(x|east|easting|eastings)(_m)?",
     "y": r"(y|north|northing|northings)(_m)?",
     "lag": r"lag_applied_s|time_?offset",

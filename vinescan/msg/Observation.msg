@@ -7,6 +7,7 @@ string berry_network
 string unusable_reason  # empty, or corrupt, shoot, blur, too_dark, glare or no_vine
 float32 keep_chance  # the frame filter's, from 0 to 1
 uint8[32] canopy_profile_pct  # leaf cover in the frame's middle third, from top to bottom
+float32[48] features  # the scout's, pooled over the frame
 
 # One entry per cluster, best first. NaN means not measured.
 float32[] boxes_px  # four entries per cluster: x1, y1, x2, y2

@@ -13,6 +13,6 @@ bool simulated
 float64 fruit_area_m2_per_m  # both faces together
 float64 clusters_per_m
 float64 yield_t_ha  # NaN without a calibration
-float64 yield_low_t_ha  # NaN unless the calibration states a range
+float64 yield_low_t_ha  # with the next, a 90% prediction interval
 float64 yield_high_t_ha
 string weight_at  # survey or harvest, or empty without a calibration

@@ -14,7 +14,7 @@ SCOUT, BERRY, DETECTOR, FILTER, CANOPY = "scout", "berry", "detector", "filter",
 POINTS, CLUSTERS = "points", "clusters"  # GrapeSAM's
 CLUSTERS_SIDE_PX = 384
 _JOB_BY_OUTPUTS = {
-    frozenset({"scores", "distances_px", "fruit", "canopy", "verdict"}): SCOUT,
+    frozenset({"scores", "distances_px", "fruit", "canopy", "verdict", "features"}): SCOUT,
     frozenset({"maps", "centres", "quality"}): BERRY,
     frozenset({"verdict"}): FILTER,
     frozenset({"canopy"}): CANOPY,
@@ -34,7 +34,8 @@ class Models:
             job = _JOB_BY_OUTPUTS.get(frozenset(read_signature(file).output_names))
             if job is None:
                 raise VinescanError(
-                    f"{file} is neither from `vinescan train` nor a YOLOv5 or YOLO11 export."
+                    f"{file} is neither an image model from `vinescan train` nor a YOLOv5 or "
+                    "YOLO11 export. A yield model goes to --estimator."
                 )
             if own.setdefault(job, file) != file:
                 raise VinescanError(f"{own[job]} and {file} would both be the {job}. Give one.")
@@ -52,6 +53,7 @@ def _onnx_files(path: Path) -> list[Path]:
     if not path.exists():
         raise VinescanError(f"The model {path} does not exist.")
     files = sorted(path.glob("[!.]*.onnx")) if path.is_dir() else [path]
+    files = [file for file in files if not file.name.startswith("yield.")] or files
     if not files:
         raise VinescanError(f"{path} holds no .onnx file.")
     return files

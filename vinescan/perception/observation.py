@@ -21,6 +21,7 @@ CLUSTER = np.dtype(
 
 CLOSURE_CLUSTERS_PER_FRAME = 2  # a cluster passes through about four frames
 CANOPY_ROWS = 32
+FEATURES = 48  # the scout's, pooled over a frame
 CLUSTER_NAMES = r"cluster|bunch|^(grapes?|uva)$"  # what others call a cluster in their labels
 
 CORRUPT = "corrupt"
@@ -50,6 +51,7 @@ class Observation:
     unusable_reason: str = ""
     keep_chance: float = 1.0
     canopy_profile_pct: Pixels = field(default_factory=lambda: np.zeros(CANOPY_ROWS, np.uint8))
+    features: Floats = field(default_factory=lambda: np.zeros(FEATURES, np.float32))
 
 
 def unmeasured_clusters(boxes_px: Floats, scores: Floats) -> Records:

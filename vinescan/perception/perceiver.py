@@ -94,6 +94,7 @@ class Perceiver:
             sight.unusable_reason,
             sight.keep_chance,
             sight.canopy_profile_pct(),
+            sight.features,
         )
 
     def _add_closure(self, picture: Picture, clusters: Records) -> None:

@@ -73,6 +73,7 @@ class Sight:
         self._view_size_px = np.array(view.shape[1::-1])
         self._to_full_size = np.divide(self._size_px, self._view_size_px)
         self.keep_chance = float(outputs["verdict"][VERDICTS.index(KEEP)])
+        self.features = outputs["features"]
 
     @property
     def unusable_reason(self) -> str:

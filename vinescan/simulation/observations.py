@@ -4,17 +4,26 @@ from __future__ import annotations
 
 import numpy as np
 
+from vinescan.arrays import Floats
 from vinescan.perception.berries import MIN_BERRY_PX, chosen_for_closure
 from vinescan.perception.observation import CANOPY_ROWS, NO_VINE, Observation, unmeasured_clusters
 from vinescan.simulation.camera import true_clusters
 from vinescan.simulation.drive import View
 from vinescan.simulation.scenario import CAMERA_HEIGHT_M
-from vinescan.simulation.vineyard import FOLIAGE_LAYERS, TOP_M, Vineyard
+from vinescan.simulation.vineyard import (
+    COVER_CELL_M,
+    FOLIAGE_LAYERS,
+    FRUIT_ZONE_M,
+    MARGIN_M,
+    TOP_M,
+    Vineyard,
+)
 
 SIMULATED_NETWORK = "simulated"
 BOX_NOISE_PX = 1.0
 CLOSURE_NOISE_PCT = 3.0
-FOLIAGE_COVER_PCT = 80
+COVER_NOISE_SHARE = 0.08
+INNER_COVER, FOLIAGE_COVER = 0.5, 0.8  # behind the fruit, and above it
 
 
 def observe(vineyard: Vineyard, view: View) -> Observation:
@@ -34,8 +43,8 @@ def observe(vineyard: Vineyard, view: View) -> Observation:
         sees_vines = bool(has_vine.any())
         from_top = (np.arange(CANOPY_ROWS) + 0.5) / CANOPY_ROWS
         height_m = CAMERA_HEIGHT_M + (0.5 - from_top) * optics.height_px / px_per_m
-        is_leafy = (height_m > FOLIAGE_LAYERS["inner"][1]) & (height_m < TOP_M)
-        profile_pct[is_leafy] = FOLIAGE_COVER_PCT * has_vine[10:20].mean()
+        cover = _leaf_cover(vineyard, view, station_m[10:20], height_m, has_vine[10:20].mean())
+        profile_pct[:] = np.clip(100 * cover * rng.normal(1, COVER_NOISE_SHARE), 0, 100)
         berry_px = vineyard.berry_diameter_m * px_per_m
         if berry_px >= MIN_BERRY_PX:
             read = chosen_for_closure(boxes_px, *size_px)
@@ -48,3 +57,18 @@ def observe(vineyard: Vineyard, view: View) -> Observation:
     return Observation(
         view.side, view.stamp_ns, *size_px, clusters, *networks, *verdict, profile_pct
     )
+
+
+def _leaf_cover(
+    vineyard: Vineyard, view: View, station_m: Floats, height_m: Floats, vine_share: float
+) -> Floats:
+    """The leaves in front of the fruit as they are, and those behind it at their mean."""
+    cells = vineyard.face(view.row, view.face).cover
+    columns = ((station_m + MARGIN_M) / COVER_CELL_M).astype(int)
+    cell = ((FRUIT_ZONE_M[1] - height_m) / COVER_CELL_M).astype(int)
+    in_front, fruit = cells.take(columns, 1, mode="clip").mean(axis=1).take(cell, 0, mode="clip").T
+    in_zone = (height_m > FRUIT_ZONE_M[0]) & (height_m < FRUIT_ZONE_M[1])
+    lowest_m = [FOLIAGE_LAYERS["inner"][1], FOLIAGE_LAYERS["outer"][1], TOP_M]
+    behind = np.take([0, INNER_COVER, FOLIAGE_COVER, 0], np.searchsorted(lowest_m, height_m))
+    behind = behind * vine_share
+    return np.asarray(behind + in_zone * (in_front - (in_front + fruit) * behind))

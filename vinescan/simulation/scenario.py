@@ -43,6 +43,7 @@ class Scenario(Strict):
     latitude: float = Field(37.5, ge=-80, le=80)
     yield_t_ha: float = Field(12.0, gt=0, le=50)  # the block's mean at harvest, roughly
     missing_vine_share: float = Field(0.0, ge=0, le=0.9)
+    occlusion: Literal["light", "leaves", "vigour", "depth"] = "light"
     date: datetime.date = datetime.date(2026, 9, 5)
     gnss: Literal["rtk", "sbas"] = "sbas"
     alleys: Optional[Tuple[int, ...]] = None  # alley n lies between rows n and n + 1

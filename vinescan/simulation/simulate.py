@@ -15,7 +15,7 @@ from vinescan.parallel import ordered_map
 from vinescan.perception.images import encode_jpeg
 from vinescan.perception.perceiver import Frame
 from vinescan.settings import SIDES, Settings
-from vinescan.simulation import harvester, truth
+from vinescan.simulation import harvester, picker, truth
 from vinescan.simulation.drive import Drive, View
 from vinescan.simulation.observations import observe
 from vinescan.simulation.receiver import simulate_fixes
@@ -28,6 +28,7 @@ SIMULATION_FILES = (
     "bag",
     "blocks.geojson",
     "yield_monitor.csv",
+    "hand_samples.csv",
     "truth_windows.csv",
     "truth_frames.csv",
 )
@@ -42,7 +43,7 @@ def simulate(
     overwrite: bool = False,
     on_progress: Callable[[float], None] = lambda _: None,
 ) -> dict[str, Any]:
-    """Write the bag, blocks, yield-monitor file and truth. Returns what truth.json holds."""
+    """Write the bag, blocks, weighed fruit and truth. Returns what truth.json holds."""
     with new_folder(out, overwrite, SIMULATION_FILES) as folder:
         vineyard = Vineyard(scenario)
         drive = Drive(vineyard)
@@ -69,6 +70,8 @@ def simulate(
         write_csv(folder / "truth_windows.csv", truth.TrueWindow._fields, windows)
         write_csv(folder / "truth_frames.csv", FRAME_COLUMNS, map(_frame_row, drive.views()))
         write_csv(folder / "yield_monitor.csv", harvester.COLUMNS, harvester.harvest(vineyard))
+        samples = picker.pick(vineyard, picker.random_places(vineyard))
+        write_csv(folder / "hand_samples.csv", picker.COLUMNS, samples)
     return totals
 
 

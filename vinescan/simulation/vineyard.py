@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import copy
 from dataclasses import dataclass
+from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from vinescan.arrays import Flags, Floats, Integers, Points
@@ -21,6 +23,28 @@ CLUSTER_SHAPES = 32
 LEAF_SHAPES = 32
 MASK_PX_PER_M = 250
 MIN_VISIBLE_SHARE = 0.25
+FRUIT_ZONE_M = (0.6, CORDON_HEIGHT_M + 0.15)
+MARGIN_M, COVER_CELL_M = 0.2, 0.05
+LEAF_NUMBER = 2**16 - 1
+
+
+class Occlusion(NamedTuple):
+    """What hides fruit. Each spread is per standard deviation of a field with a 6 m scale."""
+
+    most_leaves_per_m: int
+    usual_share: float  # of those
+    leaf_spread: float  # of their logarithm
+    vigour_share: float = 0  # how far leaves follow the crop, as a correlation
+    depth_spread: float = 0  # of the log odds that a cluster hangs too deep to be seen at all
+
+
+# All but the first are set so that box area errs as it did in the yield paper's vineyard.
+OCCLUSIONS = {
+    "light": Occlusion(45, 0.45, 0.4),
+    "leaves": Occlusion(150, 0.35, 0.5),
+    "vigour": Occlusion(150, 0.35, 0.6, vigour_share=0.5),
+    "depth": Occlusion(45, 0.45, 0, depth_spread=0.7),
+}
 
 
 @dataclass(frozen=True)
@@ -44,13 +68,14 @@ class Face:
     visible_boxes_m: Floats  # first station, bottom, last station, top
     visible_closure_pct: Floats
     is_visible: Flags  # for each of the clusters
+    cover: Floats  # the fruit zone in cells, top first: shares of leaves in front, and of fruit
 
 
 class Vineyard:
     """Rows count from 1, left to right when looking along them."""
 
     def __init__(self, scenario: Scenario) -> None:
-        self.scenario = scenario
+        self.scenario, self._occlusion = scenario, OCCLUSIONS[scenario.occlusion]
         days = scenario.days_since_fruit_set
         self.berry_diameter_m = fruit.berry_diameter_m(days)
         rng = scenario.random("clusters")
@@ -63,7 +88,10 @@ class Vineyard:
         self.closures_pct = np.array([shape.closure_pct(24) for shape in self.shapes])
         berry_px = self.berry_diameter_m * MASK_PX_PER_M
         self._cluster_masks = [shape.masks(berry_px)[0] for shape in self.shapes]
-        self._leaf_masks = [leaf.mask for leaf in self.draw_leaves(MASK_PX_PER_M)]
+        self._leaves = [
+            Sprite(np.full(leaf.mask.shape, LEAF_NUMBER, np.uint16), leaf.mask)
+            for leaf in self.draw_leaves(MASK_PX_PER_M)
+        ]
         self._faces: dict[tuple[int, int], Face] = {}
 
     def driven_with(self, **changes: object) -> Vineyard:
@@ -102,6 +130,7 @@ class Vineyard:
         """Side 0 is the row's left face and side 1 its right."""
         if (row, side) not in self._faces:
             clusters = self.on_living_vines(row, self._hang_clusters(row, side))
+            clusters = clusters.where(~self._hangs_deep(row, side, clusters.station_m))
             leaves = self.on_living_vines(row, self._grow_leaves(row, side))
             visible = self._visible_parts(clusters, leaves, self.row_length_m(row))
             self._faces[row, side] = Face(clusters, leaves, *visible)
@@ -156,26 +185,37 @@ class Vineyard:
         height_m = CORDON_HEIGHT_M - 0.05 - 0.42 * rng.beta(1.6, 1.9, total)
         return Placed(rng.integers(CLUSTER_SHAPES, size=total), station_m, height_m)
 
+    def _hangs_deep(self, row: int, side: int, station_m: Floats) -> Flags:
+        """Nothing in the frames gives these clusters away, canopy cover least of all."""
+        if not (spread := self._occlusion.depth_spread):
+            return np.zeros(len(station_m), bool)
+        log_odds = spread * self._smooth_field("depth", row, station_m, 6) - 0.4
+        return self.scenario.random("deep", row, side).logistic(size=len(station_m)) < log_odds
+
     def _grow_leaves(self, row: int, side: int) -> Placed:
-        length_m = self.row_length_m(row)
+        length_m, occlusion = self.row_length_m(row), self._occlusion
         rng = self.scenario.random("leaves", row, side)
-        station_m = rng.uniform(0, length_m, int(45 * length_m))
-        metres = np.arange(length_m + 1)
-        leafiness = np.interp(station_m, metres, self._smooth_field("leafiness", row, metres, 6))
-        station_m = station_m[rng.random(len(station_m)) < 0.45 * np.exp(0.4 * leafiness)]
+        station_m = rng.uniform(0, length_m, int(occlusion.most_leaves_per_m * length_m))
+        metres, tie = np.arange(length_m + 1), occlusion.vigour_share
+        leafiness = np.sqrt(1 - tie**2) * self._smooth_field("leafiness", row, metres, 6)
+        leafiness += tie * self._smooth_field("yield", row, metres, 10)
+        shares = occlusion.usual_share * np.exp(
+            occlusion.leaf_spread * np.interp(station_m, metres, leafiness)
+        )
+        station_m = station_m[rng.random(len(station_m)) < shares]
         height_m = rng.triangular(0.75, CORDON_HEIGHT_M, CORDON_HEIGHT_M + 0.1, len(station_m))
         return Placed(rng.integers(LEAF_SHAPES, size=len(station_m)), station_m, height_m)
 
     def _visible_parts(
         self, clusters: Placed, leaves: Placed, length_m: float
-    ) -> tuple[Floats, Floats, Flags]:
+    ) -> tuple[Floats, Floats, Flags, Floats]:
         """Paint every cluster's number, paint the leaves over them, and box what is left."""
-        top_m, margin_m = CORDON_HEIGHT_M + 0.15, 0.2
-        size = (round(0.85 * MASK_PX_PER_M), round((length_m + 2 * margin_m) * MASK_PX_PER_M))
-        owners = np.zeros(size, np.uint16)
+        bottom_m, top_m = FRUIT_ZONE_M
+        size_m = np.array([top_m - bottom_m, length_m + 2 * MARGIN_M])
+        owners = np.zeros(np.rint(size_m * MASK_PX_PER_M).astype(int), np.uint16)
 
         def spots(placed: Placed) -> list[tuple[int, float, float]]:
-            x_px = (placed.station_m + margin_m) * MASK_PX_PER_M
+            x_px = (placed.station_m + MARGIN_M) * MASK_PX_PER_M
             y_px = (top_m - placed.height_m) * MASK_PX_PER_M
             return list(zip(placed.shapes.tolist(), x_px.tolist(), y_px.tolist()))
 
@@ -183,8 +223,10 @@ class Vineyard:
             mask = self._cluster_masks[shape]
             paste(owners, Sprite(np.full(mask.shape, number, np.uint16), mask), *centre)
         for shape, *centre in spots(leaves):
-            mask = self._leaf_masks[shape]
-            paste(owners, Sprite(np.zeros(mask.shape, np.uint16), mask), *centre)
+            paste(owners, self._leaves[shape], *centre)
+        cells = np.rint(size_m[::-1] / COVER_CELL_M).astype(int).tolist()
+        kinds = np.dstack([owners == LEAF_NUMBER, (owners > 0) & (owners < LEAF_NUMBER)])
+        cover = cv2.resize(kinds * np.uint8(100), cells, interpolation=cv2.INTER_AREA) / 100
 
         boxes_px, is_visible = [], np.zeros(len(clusters.shapes), bool)
         for number, (shape, *centre) in enumerate(spots(clusters), start=1):
@@ -199,4 +241,4 @@ class Vineyard:
                 is_visible[number - 1] = True
         boxes_m = np.reshape(boxes_px, (-1, 4)) / MASK_PX_PER_M * [1, -1, 1, -1]
         closures_pct = self.closures_pct[clusters.shapes[is_visible]]
-        return np.add(boxes_m, [-margin_m, top_m] * 2), closures_pct, is_visible
+        return np.add(boxes_m, [-MARGIN_M, top_m] * 2), closures_pct, is_visible, cover

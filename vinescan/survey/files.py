@@ -14,9 +14,10 @@ from vinescan.mapping.windows import Window
 from vinescan.outputs import write_csv
 from vinescan.settings import SIDES
 from vinescan.survey.report import render_report
+from vinescan.survey.stored import ROWS_FILE, Survey
 from vinescan.survey.summary import summarise_survey
 
-SURVEY_FILES = ("summary.json", "bag", "windows.csv", "frames.csv", "report.html")
+SURVEY_FILES = ("summary.json", "bag", "windows.csv", "frames.csv", "report.html", ROWS_FILE)
 FRAME_COLUMNS = (
     "camera",
     "stamp_ns",
@@ -40,6 +41,7 @@ def write_survey(
     summary = {**summarise_survey(mapper, windows, fates.values()), **origin, "problems": problems}
     write_csv(folder / "windows.csv", Window._fields, windows)
     write_csv(folder / "frames.csv", FRAME_COLUMNS, _frame_rows(mapper, fates))
+    Survey.of(mapper).write(folder)
     (folder / "summary.json").write_text(json.dumps(summary, indent=2) + "\n")
     (folder / "report.html").write_bytes(render_report(summary, windows).encode())
     return summary

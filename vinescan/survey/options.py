@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Any, NamedTuple, Sequence
 
 from vinescan.blocks import read_row_lines
+from vinescan.errors import VinescanError
+from vinescan.mapping.weight.estimators import BUILT_IN
 from vinescan.settings import Calibration, Kit, Settings, read_yaml, validate
 
 
@@ -15,6 +17,8 @@ class Options(NamedTuple):
     calibration: Path | None = None
     row_spacing_m: float | None = None
     models: Sequence[Path] = ()
+    use_group: str | None = None  # of the calibration, for the blocks that it was not fitted on
+    any_date: bool = False
 
     def applied_to(self, recorded: Settings) -> Settings:
         """A kit file changes only the keys that it names. A calibration is never inherited.
@@ -32,8 +36,20 @@ class Options(NamedTuple):
             simulated=recorded.simulated,
             kit=validate(Kit, kit, "--row-spacing"),
             rows=read_row_lines(self.blocks) if self.blocks else recorded.rows,
-            calibration=read_yaml(Calibration, self.calibration) if self.calibration else None,
+            calibration=self._calibration(),
         )
+
+    def _calibration(self) -> Calibration | None:
+        if not self.calibration:
+            if self.use_group or self.any_date:
+                raise VinescanError("--use-group and --any-date need a --calibration.")
+            return None
+        values = read_yaml(Calibration, self.calibration).model_dump()
+        if values["estimator"] not in BUILT_IN:
+            values["estimator"] = str((self.calibration.parent / values["estimator"]).resolve())
+        values["other_blocks_use"] = self.use_group or values["other_blocks_use"]
+        values["any_date"] |= self.any_date
+        return validate(Calibration, values, "--use-group")
 
 
 def _merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:

@@ -36,7 +36,7 @@ def replay(
     """Write the survey folder `out`, and return its summary."""
     reader = BagReader(bag)
     settings = options.applied_to(reader.settings())
-    mapper = Mapper()
+    mapper = Mapper(backend, gets_images=True)
     mapper.add(settings)
     inputs = [
         bag,
@@ -60,7 +60,7 @@ def replay(
             if mapper.track is None:
                 raise VinescanError(reader.describe_lack("GNSS fix to place its frames with"))
             results.write_all(m for window in windows for m in encode.window_messages(window))
-        problems = sorted(reader.problems)
+        problems = sorted(reader.problems) + mapper.calibration_problems()
         if run.damaged_messages:
             problems.append(f"{run.damaged_messages} damaged messages were skipped.")
         for problem in problems:
@@ -108,11 +108,13 @@ class _Run:
 
     def _frames(self) -> Iterator[Frame]:
         for message, item in self._decoded((*topics.IMAGES, *topics.CONTEXT)):
+            self._mapper.add(item)
             if isinstance(item, Frame):
                 yield item
-            else:
-                self._mapper.add(item)
-                self._results.write(message)
+                continue
+            self._results.write(message)
+            if item is self._mapper.first_clock_reading:  # before hours are spent on the frames
+                self._mapper.weigher.check_date(self._mapper.date)
 
     def _decoded(self, wanted: Iterable[topics.Topic]) -> Iterator[tuple[Message, object]]:
         for message in self._reader.messages(tuple(wanted)):

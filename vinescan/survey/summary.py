@@ -15,6 +15,7 @@ from vinescan.mapping.mapper import MappedPass, Mapper
 from vinescan.mapping.redrive import Stretch, redrive_stretches
 from vinescan.mapping.windows import Window
 from vinescan.perception.observation import CORRUPT
+from vinescan.survey.tonnes import block_tonnes
 
 SURVEY_FORMAT = 1
 
@@ -48,13 +49,16 @@ def summarise_survey(
         "redrive": [_describe_stretch(mapper, stretch) for stretch in redrive_stretches(mapper)],
         "vinescan": vinescan.__version__,
         "models": [{"scout": scout, "berry": berry} for scout, berry in sorted(mapper.networks)],
-        "settings": mapper.settings.model_dump(exclude={"rows", "format", "simulated"}),
+        "settings": mapper.settings.model_dump(
+            mode="json", exclude={"rows", "format", "simulated"}
+        ),
         "rows_from": "blocks file" if mapper.settings.rows else "track",
     }
 
 
 def _describe_block(mapper: Mapper, name: str, windows: list[Window]) -> dict[str, Any]:
-    """Totals cover the windows that were seen. Nothing is filled in for the rest."""
+    """All but the tonnes cover only the windows that were seen."""
+    assert mapper.plane
 
     def mean(field: str, weights: list[float]) -> float | None:
         values = [getattr(window, field) for window in windows]
@@ -69,7 +73,7 @@ def _describe_block(mapper: Mapper, name: str, windows: list[Window]) -> dict[st
     areas_ha = [window.length_m * window.row_spacing_m / 10_000 for window in windows]
     layout = mapper.layout
     given = [row.line.end_m for row in layout.rows if layout.are_given and row.block == name]
-    yield_t_ha, area_m2_per_m = mean("yield_t_ha", areas_ha), mean("fruit_area_m2_per_m", lengths_m)
+    area_m2_per_m = mean("fruit_area_m2_per_m", lengths_m)
     return {
         "block": name,
         "rows": len({window.row for window in windows}),
@@ -86,9 +90,7 @@ def _describe_block(mapper: Mapper, name: str, windows: list[Window]) -> dict[st
         "canopy_pct": mean("canopy_pct", lengths_m),
         "gaps": total("gaps"),
         "gap_length_m": total("gap_length_m"),
-        "yield_t_ha": yield_t_ha,
-        "tonnes": None if yield_t_ha is None else yield_t_ha * sum(areas_ha),
-        "weight_at": windows[0].weight_at or None,
+        **block_tonnes(windows, layout.rows, mapper.plane, mapper.weigher),
     }
 
 

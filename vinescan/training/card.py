@@ -6,7 +6,7 @@ from typing import Sequence
 
 from vinescan.labels.example import Example
 from vinescan.training.recipe import SHIPPED, SIMULATED, Recipe, Source
-from vinescan.training.tasks.base import Task
+from vinescan.training.task import Trainable
 
 STARTS = {
     "imagenet": "ImageNet weights (Apache-2.0; ImageNet's terms are for non-commercial research)",
@@ -15,7 +15,14 @@ STARTS = {
 }
 
 
-def model_card(task: Task, real_sets: dict[str, list[Example]]) -> str:
+def model_card(task: Trainable, real_sets: dict[str, list[Example]]) -> str:
+    sources = [_source_row(each, real_sets.get(each.path, [])) for each in task.recipe.sources]
+    accuracy = "Measure it with `vinescan score` on images that it was not trained on"
+    return card_of(task, accuracy, sources)
+
+
+def card_of(task: Trainable, accuracy: str, sources: Sequence[Sequence[str]]) -> str:
+    """Each source is its name, labels, credit and licence."""
     recipe = task.recipe
     start = recipe.start if task.has_imagenet_weights or recipe.start != "imagenet" else "random"
     facts = {
@@ -24,9 +31,8 @@ def model_card(task: Task, real_sets: dict[str, list[Example]]) -> str:
         "Outputs": task.output_text,
         "Started from": STARTS.get(start, f"{start}, whose terms apply to these weights too"),
         "Training": f"{recipe.steps} steps of {recipe.batch_size}, as in `{recipe.task}.yaml`",
-        "Accuracy": "Measure it with `vinescan score` on images that it was not trained on",
+        "Accuracy": accuracy,
     }
-    sources = [_source_row(source, real_sets.get(source.path, [])) for source in recipe.sources]
     sections = [
         f"# {recipe.task.capitalize()} model",
         task.__doc__,

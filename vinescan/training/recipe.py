@@ -18,6 +18,8 @@ class Source(Strict):
     night_share: float = Field(0.0, ge=0, le=1)  # of its samples, relit as if by the kit's lamps
     green_share: float = Field(0.0, ge=0, le=1)  # of its samples, with blue fruit turned green
     model_labelled: Dict[str, Tuple[str, ...]] = Field(default_factory=dict)  # class: images
+    truth: Optional[str] = None  # a survey's measured yield
+    bag: Optional[str] = None  # and its images
     credit: str = "Not given"
     licence: str = "None stated"
 
@@ -41,6 +43,8 @@ class Recipe(Schedule):
     simulated_blocks: int = Field(30, gt=0)
     coarse_share: float = Field(0.0, ge=0, lt=1)  # of the scout's steps, on smaller, quicker crops
     filter_head: Optional[Schedule] = None  # the scout's second stage; a quarter as long if unset
+    image_px: int = Field(256, ge=64, le=1024, multiple_of=32)  # of a yield network's frames
+    frames_per_face: int = Field(12, ge=1, le=64)  # in a yield transformer's 10 m of row
     # Models that fill in the labels which a source lacks.
     teacher: Optional[str] = None  # "shipped", or an ONNX file: boxes and canopy
     canopy_teacher: Optional[str] = None  # a DINOv2 model's name

@@ -6,8 +6,9 @@ import io
 import json
 import pickle
 import sys
+from itertools import zip_longest
 from pathlib import Path
-from typing import Any, Sequence
+from typing import Any, Iterable, Sequence, TypeVar
 
 import cv2
 import torch
@@ -19,23 +20,35 @@ from vinescan.perception.models import MODELS_FOLDER
 from vinescan.settings import read_yaml, validate
 from vinescan.training.card import model_card
 from vinescan.training.export import export
-from vinescan.training.loop import DEVICE, train
+from vinescan.training.loop import DEVICE, Stage, train
 from vinescan.training.recipe import SHIPPED, SIMULATED, Recipe
 from vinescan.training.sets import complete_sets, fingerprint, read_real_sets
+from vinescan.training.task import Task, Trainable
 from vinescan.training.tasks import TASKS
-from vinescan.training.tasks.base import Task
+from vinescan.training.tasks.yields import YieldTask
+from vinescan.training.yield_samples import WeighedSurveys
 
 FINE_TUNING = {"steps": 1000, "learning_rate": 0.0003}
+Kind = TypeVar("Kind", bound=Trainable)
 
 
 def choose_recipe(
-    task: str, data: Sequence[Path], recipe_file: Path | None = None, **given: Any
+    task: str,
+    data: Sequence[Path],
+    recipe_file: Path | None = None,
+    truths: Sequence[Path] = (),
+    bags: Sequence[Path] = (),
+    **given: Any,
 ) -> tuple[Recipe, Path]:
     """The recipe with the options that were given, and the folder that its sources lie under.
 
     Without a file, it fine-tunes the shipped weights where there are any for this architecture.
     """
     given = {key: value for key, value in given.items() if value is not None}
+    if (truths or bags) and (recipe_file or task != "yield"):
+        raise VinescanError("--truth and --bag are for `vinescan train yield` without a recipe.")
+    if {len(truths), len(bags)} - {0, len(data)}:
+        raise VinescanError("Give --truth, and --bag if any, once for each --data and in order.")
     if recipe_file:
         recipe = read_yaml(Recipe, recipe_file)
         if recipe.task != task or len(data) > 1:
@@ -54,7 +67,10 @@ def choose_recipe(
     values["start"] = given.get("start", SHIPPED if has_weights else "imagenet")
     if values["start"] not in ("imagenet", "random"):
         values.update(FINE_TUNING)
-    values["sources"] = [{"path": str(path)} for path in data]
+    values["sources"] = [
+        {"path": str(path), "truth": truth and str(truth), "bag": bag and str(bag)}
+        for path, truth, bag in zip_longest(data, truths, bags)
+    ]
     if task == "berry":  # few sets label gaps, and closure must not drift for want of them
         values["sources"] += [{"path": SIMULATED, "share": len(data) / 2}]
         values["simulated_blocks"] = 3
@@ -68,13 +84,36 @@ def run_recipe(recipe: Recipe, data: Path, out: Path) -> Path:
         raise VinescanError(f"--arch for the {recipe.task} is one of {', '.join(task_type.archs)}.")
     cv2.setNumThreads(1)  # its threads would fight PyTorch's
     torch.manual_seed(recipe.seed)
-    model, work_folder = out / f"{recipe.task}.onnx", out / f"{recipe.task}.work"
-    real_sets = read_real_sets(recipe, data)
+    model = out / f"{recipe.task}.onnx"
+    if task_type is YieldTask:
+        surveys = WeighedSurveys(recipe, data)
+        regressor = _begin(YieldTask, recipe, model, surveys.fingerprint, surveys.summary)
+        _train(regressor, regressor.stages(surveys))
+        card = regressor.finish(surveys, model)
+    else:
+        assert issubclass(task_type, Task)
+        real_sets = read_real_sets(recipe, data)
+        summary = f"{sum(map(len, real_sets.values()))} images"
+        task = _begin(task_type, recipe, model, fingerprint(real_sets), summary)
+        sets = complete_sets(task, real_sets)
+        _train(task, task.stages(sets))
+        export(task, next(e for examples in sets for e in examples).picture().rgb(), model)
+        card = model_card(task, real_sets)
+    recipe_text = io.BytesIO()
+    YAML().dump(recipe.model_dump(mode="json", exclude_defaults=True), recipe_text)
+    write_atomically(model.with_suffix(".yaml"), recipe_text.getvalue())
+    write_atomically(model.with_suffix(".md"), card.encode())
+    return model
+
+
+def _begin(kind: type[Kind], recipe: Recipe, model: Path, data_print: str, summary: str) -> Kind:
+    """Claim the output folder for this recipe and these data, and build the network."""
+    work_folder = model.with_suffix(".work")
     run = recipe.model_dump(exclude={"notes": True, "sources": {"__all__": {"credit", "licence"}}})
-    claim = json.dumps([run, fingerprint(real_sets)]).encode()
+    claim = json.dumps([run, data_print]).encode()
     _check_free(model, work_folder, claim)
     try:
-        task = task_type(recipe, work_folder)
+        task = kind(recipe, work_folder)
     except OSError as error:
         raise VinescanError(
             f"Cannot get the ImageNet weights for {recipe.arch}, so try --start random: {error}"
@@ -85,22 +124,16 @@ def run_recipe(recipe: Recipe, data: Path, out: Path) -> Path:
         for labels in work_folder.glob("*.labels"):  # they may be of other data
             labels.unlink()
     write_atomically(work_folder / "run.json", claim)
-    images = sum(map(len, real_sets.values()))
-    print(
-        f"{recipe.arch} from {recipe.start} weights, {images} images, on {DEVICE}", file=sys.stderr
-    )
-    sets = complete_sets(task, real_sets)
-    for stage in task.stages(sets):
-        train(stage, recipe.seed, work_folder / f"{stage.name}.checkpoint")
-    export(task, next(e for examples in sets for e in examples).picture().rgb(), model)
-    recipe_text = io.BytesIO()
-    YAML().dump(recipe.model_dump(mode="json", exclude_defaults=True), recipe_text)
-    write_atomically(model.with_suffix(".yaml"), recipe_text.getvalue())
-    write_atomically(model.with_suffix(".md"), model_card(task, real_sets).encode())
-    return model
+    print(f"{recipe.arch}: {summary}, on {DEVICE}", file=sys.stderr)
+    return task
 
 
-def _task_type(name: str) -> type[Task]:
+def _train(task: Trainable, stages: Iterable[Stage]) -> None:
+    for stage in stages:
+        train(stage, task.recipe.seed, task.work_folder / f"{stage.name}.checkpoint")
+
+
+def _task_type(name: str) -> type[Trainable]:
     if name not in TASKS:
         raise VinescanError(f"The task is one of {', '.join(TASKS)}, not {name!r}.")
     return TASKS[name]
@@ -116,7 +149,7 @@ def _check_free(model: Path, work_folder: Path, claim: bytes) -> None:
         raise VinescanError(f"{model.with_suffix(taken[0])} already exists. Choose a new --out.")
 
 
-def _load_start(task: Task) -> None:
+def _load_start(task: Trainable) -> None:
     recipe = task.recipe
     if recipe.start in ("imagenet", "random"):
         return

@@ -8,7 +8,7 @@ import timm
 import torch
 from torch import Tensor, nn
 
-from vinescan.perception.observation import VERDICTS
+from vinescan.perception.observation import FEATURES, VERDICTS
 from vinescan.perception.scout import STRIDE_PX
 from vinescan.training.layers import convolution, doubled, normalised
 
@@ -28,7 +28,7 @@ FILTER_CHANNELS = 48
 
 
 class ScoutNetwork(nn.Module):
-    output_names = ("scores", "distances_px", "fruit", "canopy", "verdict")
+    output_names = ("scores", "distances_px", "fruit", "canopy", "verdict", "features")
 
     def __init__(self, arch: str, pretrained: bool) -> None:
         super().__init__()
@@ -65,20 +65,21 @@ class ScoutNetwork(nn.Module):
             levels.append(stage(levels[-1]))
         return levels[1:]
 
-    def heads(self, levels: list[Tensor]) -> tuple[Tensor, Tensor, Tensor]:
-        """Score logits, distances to each box's four sides, and logits of fruit and canopy."""
+    def heads(self, levels: list[Tensor]) -> tuple[Tensor, ...]:
+        """Score logits, distances to each box's sides, logits of fruit and canopy, and features."""
         fine, middle, coarse = (lateral(at) for lateral, at in zip(self.laterals, levels[1:]))
         features = self.neck(fine + doubled(self.context(middle + doubled(coarse))))
         box_features = self.box_head(features)
         distances_px = self.distance(box_features).float().clamp(max=6).exp() * STRIDE_PX
         maps = self.maps(self.map_coarse(features) + self.map_fine(levels[0]))
-        return self.score(box_features).float(), distances_px, maps.float()
+        return self.score(box_features).float(), distances_px, maps.float(), features
 
     def forward(self, rgb: Tensor) -> tuple[Tensor, ...]:
         levels = self.levels(rgb)
-        logits, distances_px, maps = self.heads(levels)
+        logits, distances_px, maps, features = self.heads(levels)
         fruit, canopy = torch.split(maps.sigmoid(), 1, dim=1)
-        return logits.sigmoid(), distances_px, fruit, canopy, self.filter(levels).softmax(dim=1)
+        verdict, pooled = self.filter(levels).softmax(dim=1), features[:, :FEATURES].mean((2, 3))
+        return logits.sigmoid(), distances_px, fruit, canopy, verdict, pooled
 
 
 class FilterHead(nn.Module):

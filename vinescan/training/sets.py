@@ -16,7 +16,7 @@ from vinescan.labels.simulated import FIRST_TRAINING_SEED, simulated_set
 from vinescan.perception.observation import KEEP
 from vinescan.perception.perceiver import Perceiver
 from vinescan.training.recipe import SHIPPED, SIMULATED, Recipe, Source
-from vinescan.training.tasks.base import Sets, Task
+from vinescan.training.task import Sets, Task
 
 
 def read_real_sets(recipe: Recipe, data: Path) -> dict[str, list[Example]]:

@@ -2,8 +2,8 @@
 task: points
 arch: vgg19
 start: random
-steps: 250
-batch_size: 3
+steps: 110
+batch_size: 2
 learning_rate: 0.001
 simulated_blocks: 2
 sources:

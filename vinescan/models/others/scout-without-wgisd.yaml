@@ -1,11 +1,11 @@
-# The scout without the non-commercial set, and for a fifth as long.
+# The scout without the non-commercial set, and for a seventh as long.
 task: scout
 arch: mobilenetv4
-steps: 3000
-coarse_share: 0.4
+steps: 1500
+coarse_share: 0.6
 batch_size: 12
 learning_rate: 0.0015
-filter_head: {steps: 250, batch_size: 16, learning_rate: 0.003}
+filter_head: {steps: 100, batch_size: 16, learning_rate: 0.003}
 canopy_teacher: facebook/dinov2-small
 sources:
   - path: night/train

@@ -8,7 +8,7 @@ from typing import Any
 import jinja2
 import numpy as np
 
-from vinescan.display.layers import canopy_layer, closure_layer, fruit_layer
+from vinescan.display.layers import canopy_layer, closure_layer, fruit_layer, visible_fruit_layer
 from vinescan.geodesy import LocalPlane
 from vinescan.mapping.windows import Window, window_ends
 
@@ -36,7 +36,9 @@ def render_report(summary: dict[str, Any], windows: list[Window]) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    layers = fruit_layer(windows), closure_layer(windows), canopy_layer(windows)
+    layers = [fruit_layer(windows), closure_layer(windows), canopy_layer(windows)]
+    if len({bool(window.weight_at) for window in windows}) > 1:
+        layers.insert(1, visible_fruit_layer(windows))
     return environment.get_template("report.html").render(
         summary=summary,
         windows=windows,

@@ -23,7 +23,7 @@ from vinescan.training.berry_samples import BerrySample, BerrySampler
 from vinescan.training.berry_subjects import Subject, simulated_subjects, subjects_of
 from vinescan.training.loop import Stage, batch_of
 from vinescan.training.recipe import SIMULATED, draw_sources
-from vinescan.training.tasks.base import Sets, Task
+from vinescan.training.task import Sets, Task
 
 CLUSTERS_PER_BLOCK = 100
 LARGE_SHARE = 0.4

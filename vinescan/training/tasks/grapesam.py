@@ -18,7 +18,7 @@ from vinescan.training.layers import convolution, normalised
 from vinescan.training.loop import DEVICE, Stage, batch_of
 from vinescan.training.recipe import draw_sources, pick
 from vinescan.training.scenes import scene_of
-from vinescan.training.tasks.base import Sets, Task
+from vinescan.training.task import Sets, Task
 from vinescan.training.tasks.berry import centres_loss, cluster_sampler
 
 

@@ -21,7 +21,7 @@ from vinescan.training.references import CanopyUNet, FrameClassifier
 from vinescan.training.scenes import CANOPY, CANOPY_WEIGHT, FRUIT, FRUIT_WEIGHT
 from vinescan.training.scout_network import ScoutNetwork
 from vinescan.training.scout_samples import COARSE, FULL, Sample, Scale, draw_sample
-from vinescan.training.tasks.base import Sets, Task
+from vinescan.training.task import Sets, Task
 
 VIEW_TEXT = "`rgb`: uint8, 1 x height x width x 3, long side 853 px, padded to multiples of 32"
 VERDICT_TEXT = f"`verdict`: the chances of {', '.join(VERDICTS)}"
@@ -38,7 +38,8 @@ class ScoutTask(Task):
     input_text = VIEW_TEXT
     output_text = (
         "`scores` and `distances_px` (to the box's left, top, right and bottom) for each 8 px "
-        f"cell; `fruit` and `canopy` for each 4 px cell; {VERDICT_TEXT}"
+        f"cell; `fruit` and `canopy` for each 4 px cell; {VERDICT_TEXT}; "
+        "`features`, pooled over the frame"
     )
     input_shape = (1, 864, 480, 3)
     output_names = ScoutNetwork.output_names
@@ -79,7 +80,7 @@ class ScoutTask(Task):
 
     def _loss(self, samples: list[Sample]) -> Tensor:
         levels = self.network.levels(batch_of([sample.rgb for sample in samples]))
-        logits, distances_px, map_logits = self.network.heads(levels)
+        logits, distances_px, map_logits, _ = self.network.heads(levels)
         true_boxes = [
             None if sample.boxes_px is None else torch.tensor(sample.boxes_px).float().to(DEVICE)
             for sample in samples

@@ -13,7 +13,7 @@ from vinescan.bags.decode import decode
 from vinescan.bags.topics import Topic
 from vinescan.display.map_view import MapView
 from vinescan.display.transforms import mounts_message, pose_message
-from vinescan.health import OK, Status
+from vinescan.health import OK, WARN, Status
 from vinescan.mapping.inputs import Position, PublishedWindow
 from vinescan.mapping.live import WindowFeed
 from vinescan.mapping.mapper import Mapper
@@ -32,7 +32,7 @@ class MapperNode(Shell):
 
     def __init__(self) -> None:
         super().__init__("mapper")
-        self._mapper = Mapper()
+        self._mapper = Mapper(self.backend_parameter())
         self._feed, self._view = WindowFeed(self._mapper), MapView(self._mapper)
         self._received = self._settled = 0
         self._next_update_s, self._update_ms = 0.0, 0
@@ -134,7 +134,10 @@ class MapperNode(Shell):
         }
         values["sides_without_row"] = " ".join(self._mapper.sides_without_row())
         message = f"{count} windows" if self._history is None else "reading the night back"
-        return [Status("mapper", OK, message, values)]
+        if problems := self._mapper.calibration_problems():
+            values["calibration"] = " ".join(problems)
+            message += ", some without a calibration"
+        return [Status("mapper", WARN if problems else OK, message, values)]
 
 
 def main() -> None:

@@ -11,8 +11,6 @@ from vinescan.bags import encode, topics
 from vinescan.bags.decode import decode
 from vinescan.bags.topics import Topic
 from vinescan.display.preview import preview_message
-from vinescan.engines import Backend
-from vinescan.errors import VinescanError
 from vinescan.health import OK, WARN, RateMeter, Status
 from vinescan.kit.frame_queue import FrameQueue
 from vinescan.perception.perceiver import Frame, Perceiver
@@ -28,12 +26,9 @@ class PerceptionNode(Shell):
 
     def __init__(self) -> None:
         super().__init__("perception")
-        backend, known = self.parameter("backend", Backend.AUTO.value), [b.value for b in Backend]
-        if backend not in known:
-            raise VinescanError(f"backend must be one of {', '.join(known)}, not {backend!r}.")
         given = self.parameter("models", "").split(os.pathsep)
         models = self.night.kit.models if self.night else filter(None, given)
-        self._perceiver = Perceiver(Backend(backend), models)
+        self._perceiver = Perceiver(self.backend_parameter(), models)
         self._perceiver.warm_up()
         self.log.info(f"Networks run on {self._perceiver.backend.value}.")
         self._queue = FrameQueue(

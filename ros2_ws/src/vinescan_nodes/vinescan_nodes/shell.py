@@ -27,6 +27,7 @@ from vinescan.bags import encode
 from vinescan.bags.cdr import Message
 from vinescan.bags.decode import DamagedMessageError
 from vinescan.bags.topics import DIAGNOSTICS, Topic
+from vinescan.engines import Backend
 from vinescan.errors import VinescanError
 from vinescan.health import OK, Status
 from vinescan.kit.night import Night
@@ -111,6 +112,12 @@ class Shell:
     def path_parameter(self, name: str) -> Path | None:
         text = self.parameter(name)
         return Path(text).expanduser() if text else None
+
+    def backend_parameter(self) -> Backend:
+        backend, known = self.parameter("backend", Backend.AUTO.value), [b.value for b in Backend]
+        if backend not in known:
+            raise VinescanError(f"backend must be one of {', '.join(known)}, not {backend!r}.")
+        return Backend(backend)
 
     def number_parameter(self, name: str) -> float | None:
         text = self.parameter(name)

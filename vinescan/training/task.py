@@ -17,15 +17,12 @@ from vinescan.training.recipe import Recipe, Source
 Sets = Sequence[Sequence[Example]]  # one for each of the recipe's sources
 
 
-class Task:
+class Trainable:
     """The class's docstring opens the model card."""
 
     archs: ClassVar[dict[str, str]]  # each with its description
-    input_text: ClassVar[str]
+    input_text: str
     output_text: ClassVar[str]
-    input_shape: tuple[int, ...]
-    output_names: tuple[str, ...]
-    takes_any_size = True
     has_imagenet_weights = True
     usual_recipe: ClassVar[dict[str, Any]] = {
         "steps": 3000,
@@ -40,6 +37,14 @@ class Task:
 
     def build(self) -> nn.Module:
         raise NotImplementedError
+
+
+class Task(Trainable):
+    """A model that learns from labelled images."""
+
+    input_shape: tuple[int, ...]
+    output_names: tuple[str, ...]
+    takes_any_size = True
 
     def stages(self, sets: Sets) -> Iterator[Stage]:
         raise NotImplementedError

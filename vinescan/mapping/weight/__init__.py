@@ -1,0 +1,1 @@
+"""From what the frames show of a row to its weight, with a range."""
