@@ -5,6 +5,7 @@ python -m benchmarks.tonnes
 
 from __future__ import annotations
 
+import statistics
 import tempfile
 from collections import defaultdict
 from pathlib import Path
@@ -58,8 +59,8 @@ def main(first_seed: int = 5000, blocks: int = 200, occlusion: Optional[List[str
                 results[title][kind].append(value)
     print(f"{'Simulated':<60}" + "".join(f"{kind:>8}" for kind in (*kinds, "all")))
     for title, by_kind in results.items():
-        average = np.median if "median" in title else np.mean
-        columns = [*(by_kind[kind] for kind in kinds), np.concatenate(list(by_kind.values()))]
+        average = statistics.median if "median" in title else statistics.fmean
+        columns = [*(by_kind[kind] for kind in kinds), [v for own in by_kind.values() for v in own]]
         print(f"{title:<60}" + "".join(f"{average(values):8.1f}" for values in columns))
 
 

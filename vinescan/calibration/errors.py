@@ -23,9 +23,17 @@ MIN_TWO_SIDED_WINDOWS = 5
 
 
 def measure_errors(
-    residuals: Floats, points: Points, lengths_m: Floats, profiles: Sequence[Profile]
+    residuals: Floats,
+    points: Points,
+    lengths_m: Floats,
+    profiles: Sequence[Profile],
+    misplaced: Floats | float = 0.0,
 ) -> Errors:
-    """Residuals are taken as a smooth field plus noise, averaged over how likely each mix is."""
+    """Residuals are taken as a smooth field plus noise, averaged over how likely each mix is.
+
+    `misplaced` is about how much of each comes from not knowing just where its fruit grew. That
+    leaves the factor less sure, but is no error of any window.
+    """
     ground = np.concatenate([p.row.line.at(p.middles_m) for p in profiles])
     ground_m = np.concatenate([p.either_m for p in profiles])
     some = _neighbourhoods(points)
@@ -40,7 +48,8 @@ def measure_errors(
         log_chances.append(log_prior + _log_likelihood(*kept, scale_m, patch2, metre2))
         unsampled = mismatch(points, lengths_m, ground, ground_m, scale_m)
         scale2.append(patch2 * unsampled + metre2 / lengths_m.sum())
-    chances = np.exp(log_chances - np.max(log_chances))
+    chances = np.exp(np.array(log_chances) - np.max(log_chances))
+    own_metre2 = np.maximum(metre2 - np.mean(np.square(misplaced) * lengths_m), metre2 / 2)
 
     def pct(variances: Floats | list[Floats]) -> float:
         return float(100 * np.sqrt((chances * variances).sum() / chances.sum()))
@@ -49,7 +58,7 @@ def measure_errors(
         are_measured=True,
         scale_pct=round(np.hypot(pct(scale2), WEIGHING_PCT), 1),
         patch_pct=round(pct(patch2), 1),
-        metre_pct=round(pct(metre2), 1),
+        metre_pct=round(pct(own_metre2), 1),
         one_side_pct=one_side_pct(profiles),
     )
 
@@ -64,7 +73,7 @@ def block_pct(ratios: Sequence[float], blocks: int) -> float:
 
 def one_side_pct(profiles: Sequence[Profile]) -> float:
     """How far one face's fruit is from the mean of both, over 5 m."""
-    faces = []
+    faces: list[tuple[float, ...]] = []
     for profile in profiles:
         edges_m = np.arange(profile.edges_m[0], profile.edges_m[-1] + 0.01, 5)
         both_m, spans_m = profile.seen_m.min(axis=0), (edges_m[:-1], edges_m[1:])

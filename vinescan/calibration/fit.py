@@ -9,7 +9,15 @@ import shapely
 
 from vinescan.arrays import Floats
 from vinescan.calibration import errors
-from vinescan.calibration.stretches import ByRow, Weighed, blocks_of, means, merged, middles
+from vinescan.calibration.stretches import (
+    ByRow,
+    Weighed,
+    blocks_of,
+    means,
+    merged,
+    middles,
+    spreads,
+)
 from vinescan.errors import VinescanError
 from vinescan.mapping.profile import Profile
 from vinescan.mapping.weight.estimators import CORRECTED, cues, in_spreads, kg_per_m
@@ -52,9 +60,11 @@ def fit_to_stretches(
     emphasis = lengths_m * (index if estimator_name in ("box_area", "bunch_count") else 1)
     factor = (emphasis @ weights) / (emphasis @ index)
     mean_kg_per_m = factor * _mean(cells, profiles)
-    residuals = (weights - factor * index) / error_base(factor * index, mean_kg_per_m)
+    base = error_base(factor * index, mean_kg_per_m)
+    residuals = (weights - factor * index) / base
+    misplaced = factor * spreads(survey, cells, weighed) / base
     where = middles(survey, weighed.stretches), lengths_m, list(profiles.values())
-    measured = errors.measure_errors(residuals / (1 - leverages), *where)
+    measured = errors.measure_errors(residuals / (1 - leverages), *where, misplaced)
     blocks = blocks_of(survey, weighed.stretches)
     ratios = [1 + residuals[blocks == block].mean() for block in set(blocks)]
     return _finished(survey, group, source, factor, mean_kg_per_m, measured, ratios)

@@ -32,7 +32,7 @@ class Place(NamedTuple):
 def walking_sheet(survey: Survey, count: int, vine_spacing_m: float) -> list[Place]:
     """For each block, one vine from each equal share of its vines, ranked by visible fruit."""
     fruit = {at: profile.cells("area_m2_per_m") for at, profile in survey.profiles.items()}
-    places = []
+    places, is_named = [], bool(survey.settings.rows)
     for block in survey.blocks:
         vines = np.array(
             [
@@ -40,7 +40,9 @@ def walking_sheet(survey: Survey, count: int, vine_spacing_m: float) -> list[Pla
                 for at, profile in survey.profiles.items()
                 if profile.row.block == block
                 # End vines are rarely like the rest.
-                for start_m in np.arange(*profile.edges_m[[0, -1]], vine_spacing_m)[1:-1]
+                for start_m in np.arange(profile.edges_m[0], profile.edges_m[-1], vine_spacing_m)[
+                    1:-1
+                ]
             ],
             STRETCH,
         )
@@ -57,14 +59,11 @@ def walking_sheet(survey: Survey, count: int, vine_spacing_m: float) -> list[Pla
             # The furthest would always be on the block's edge.
             chosen.append(typical[np.argsort(clearance_m, kind="stable")[len(typical) * 3 // 4]])
         for at in sorted(chosen):
-            row, number = (
-                survey.rows[vines["row"][at]],
-                round(vines["start_m"][at] / vine_spacing_m),
-            )
-            named = (
-                (row.name, first_end(row), number + 1) if survey.settings.rows else ("", "", None)
-            )
+            row = survey.rows[vines["row"][at]]
+            number = round(vines["start_m"][at] / vine_spacing_m) + 1
+            name, end, vine = (row.name, first_end(row), number) if is_named else ("", "", None)
             longitude, latitude = survey.plane.to_degrees(points[[at, at]])[0].round(7).tolist()
             share_pct = round(100 * amounts[at] / max(amounts.mean(), 1e-9))
-            places.append(Place(block, *named, 1, vine_spacing_m, longitude, latitude, share_pct))
+            where = name, end, vine, 1, vine_spacing_m, longitude, latitude
+            places.append(Place(block, *where, share_pct))
     return places

@@ -8,6 +8,7 @@ import numpy as np
 import shapely
 
 from vinescan.arrays import Flags, Floats, Integers, Points, Records
+from vinescan.mapping.profile import NORMAL_QUINTILES
 from vinescan.survey.stored import Survey
 
 STRETCH = np.dtype([("row", "i4"), ("start_m", "f8"), ("end_m", "f8"), ("kg_per_m", "f8")])
@@ -49,6 +50,17 @@ def means(survey: Survey, cells: ByRow, weighed: Weighed) -> Floats:
     return values
 
 
+def spreads(survey: Survey, cells: ByRow, weighed: Weighed) -> Floats:
+    """How much each stretch's mean varies with where its fruit may really have grown."""
+    values = []
+    for shift_m in weighed.blur_m * NORMAL_QUINTILES:
+        moved = weighed.stretches.copy()
+        moved["start_m"] += shift_m
+        moved["end_m"] += shift_m
+        values.append(means(survey, cells, Weighed(moved, 0, "")))
+    return np.asarray(np.std(values, axis=0))
+
+
 def sides_seen(survey: Survey, stretches: Records) -> Integers:
     """0 where under half of a stretch was in a frame."""
     sides = np.zeros(len(stretches), int)
@@ -68,11 +80,11 @@ def middles(survey: Survey, stretches: Records) -> Points:
 
 
 def blocks_of(survey: Survey, stretches: Records) -> Floats:
-    return np.array([row.block for row in survey.rows], object)[stretches["row"]]
+    return np.array([row.block for row in survey.rows], object).take(stretches["row"])
 
 
 def t_ha_per_kg_m(survey: Survey, rows: Integers) -> Floats:
-    return 10 / np.array([row.spacing_m for row in survey.rows])[rows]
+    return np.asarray(10 / np.take([row.spacing_m for row in survey.rows], rows))
 
 
 def merged(weighed: Weighed, length_m: float) -> Weighed:

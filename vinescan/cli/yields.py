@@ -66,7 +66,7 @@ def calibrate(
         console.numbers_by_name("--tonnes", tonnes),
         console.numbers_by_name("--area-ha", area_ha),
         vine_spacing,
-        weight_at and weight_at.value,
+        weight_at.value if weight_at else None,
         growth_factor,
     )
     with console.needing_extra("office"):
@@ -96,7 +96,7 @@ def evaluate(
         table, is_simulated = score(survey, truth, out, estimators or (), bag, overwrite)
     print("Simulated, on held-out ground:" if is_simulated else "On held-out ground:")
     width = max(len(name) for name, _ in table) + 2
-    titles = ("count", "RMSE t/ha", "MAPE %", "R2", "range %", "slope", "intercept")
+    titles = ("samples", "RMSE t/ha", "MAPE %", "R2", "range %", "slope", "intercept")
     print(f"{'':<{width + 6}}" + "".join(f"{title:>10}" for title in titles))
     for (name, level), figures in table.items():
         cells = [f"{v:.{d}f}" if math.isfinite(v) else "-" for v, d in zip(figures, "0212022")]

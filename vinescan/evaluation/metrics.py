@@ -15,7 +15,7 @@ MIN_BIN_SHARE = 0.35  # of the points of its block's fullest bin
 class Figures(NamedTuple):
     """As in the paper, the line is of measured on predicted, and R2 is that line's."""
 
-    count: int
+    samples: int
     rmse_t_ha: float
     mape_pct: float
     r2: float

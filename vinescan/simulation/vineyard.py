@@ -41,9 +41,9 @@ class Occlusion(NamedTuple):
 # All but the first are set so that box area errs as it did in the yield paper's vineyard.
 OCCLUSIONS = {
     "light": Occlusion(45, 0.45, 0.4),
-    "leaves": Occlusion(150, 0.35, 0.5),
-    "vigour": Occlusion(150, 0.35, 0.6, vigour_share=0.5),
-    "depth": Occlusion(45, 0.45, 0, depth_spread=0.7),
+    "leaves": Occlusion(150, 0.35, 0.33),
+    "vigour": Occlusion(150, 0.35, 0.37, vigour_share=0.5),
+    "depth": Occlusion(45, 0.45, 0, depth_spread=0.9),
 }
 
 

@@ -58,7 +58,9 @@ class Proportional(Regressor):
         self.gain = nn.Parameter(torch.ones(1))
 
     def summed(self, tokens: Tensor) -> Tensor:
-        values, present = (tokens[..., at].unflatten(1, (2, -1)) for at in (self.column, PRESENT))
+        values, present = (
+            tokens[..., at].reshape(len(tokens), 2, -1) for at in (self.column, PRESENT)
+        )
         return (values.sum(dim=2) / present.sum(dim=2)).sum(dim=1)
 
     def forward(self, tokens: Tensor) -> tuple[Tensor]:

@@ -59,7 +59,7 @@ class NetworkEstimator:
         known = [(at_m, out["kg_per_m"]) for at_m, out in self.run(profile, station_m)]
         if not known:
             return np.zeros(len(profile.middles_m))
-        return np.asarray(np.interp(profile.middles_m, *np.transpose(known)).clip(min=0))
+        return np.asarray(np.interp(profile.middles_m, *np.array(known).T).clip(min=0))
 
     def run(self, profile: Profile, station_m: Floats) -> Iterator[tuple[float, dict[str, Floats]]]:
         """The network's outputs at each point that has frames in reach."""

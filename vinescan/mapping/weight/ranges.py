@@ -15,10 +15,10 @@ MAX_RASTER_CELLS = 400
 
 def window_margin(errors: Errors, length_m: Floats, seen_m: Floats, sides: Integers) -> Floats:
     """Half of each window's interval, as a share."""
-    variance_pct2 = errors.scale_pct**2 + errors.block_pct**2 + errors.patch_pct**2
-    variance_pct2 += errors.metre_pct**2 / length_m + errors.one_side_pct**2 * (sides < 2)
+    shared_pct2 = errors.scale_pct**2 + errors.block_pct**2 + errors.patch_pct**2
+    own_pct2 = errors.metre_pct**2 / length_m + errors.one_side_pct**2 * (sides < 2)
     unseen_variance = UNSEEN_SPREAD**2 * (1 - seen_m / length_m).clip(min=0)
-    return np.asarray(STANDARD_ERRORS * np.sqrt(variance_pct2 / 1e4 + unseen_variance))
+    return np.asarray(STANDARD_ERRORS * np.sqrt((shared_pct2 + own_pct2) / 1e4 + unseen_variance))
 
 
 def error_base(kg_per_m: Floats, mean_kg_per_m: float | None) -> Floats:
