@@ -9,13 +9,13 @@ import pytest
 from tests.support.needs import require
 from vinescan.engines.tensorrt_build import build_plan
 from vinescan.errors import VinescanError
-from vinescan.perception.network import MODELS_FOLDER
+from vinescan.perception.models import MODELS_FOLDER
 
 KIT_INPUTS = {"scout": (1, 864, 480, 3), "berry": (1, 288, 192, 3)}
 # Each of these is in the operator table of onnx-tensorrt 8.5.
 OPERATORS_CHECKED = (
     "Add AveragePool BatchNormalization Cast Clip Concat Constant Conv DepthToSpace Exp Gemm "
-    "Identity Mul ReduceMax ReduceMean Relu Resize Sigmoid Softmax Split Sub Transpose"
+    "Identity Mul ReduceMax ReduceMean Relu Resize Sigmoid Slice Softmax Split Sub Transpose"
 )
 shipped_models = pytest.mark.parametrize(
     "model", sorted(MODELS_FOLDER.glob("*.onnx")), ids=lambda path: path.stem

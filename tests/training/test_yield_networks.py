@@ -14,6 +14,7 @@ from vinescan.mapping.mapper import Mapper
 from vinescan.mapping.weight.tokens import FIRST_FEATURE, POSITION, PRESENT
 from vinescan.outputs import write_csv
 from vinescan.settings import Settings
+from vinescan.simulation.scenario import SIMULATED_KIT
 from vinescan.survey.options import Options
 from vinescan.survey.replay import replay
 from vinescan.training import yield_networks as networks
@@ -94,4 +95,4 @@ def test_the_papers_networks_train_export_and_replay(rendered, rendered_survey, 
     (block,) = replay(bag, tmp_path / "weighed", options)["blocks"]
     assert block["tonnes"] == pytest.approx(0.05, rel=0.01)
     with pytest.raises(VinescanError, match="only in `vinescan replay`"):
-        Mapper().add(options.applied_to(Settings()))
+        Mapper().add(options.applied_to(Settings(kit=SIMULATED_KIT)))
