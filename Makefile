@@ -1,15 +1,27 @@
 PYTHON ?= python3
 PIP = -m pip install --quiet --disable-pip-version-check --no-compile
 LOCK = uv pip compile --quiet --no-header --no-annotate pyproject.toml
+SLOW_TESTS = tests/training tests/test_kit_python.py
 
-.PHONY: demo test lint lock
+.PHONY: demo test test-slow test-rest environments lint lock
 
 demo: .venv-demo/installed
 	.venv-demo/bin/vinescan demo
 
-test: lint
+# Two halves side by side, and then alone the ROS tests, which run in real time.
+test: .venv/installed
+	$(MAKE) --jobs 2 lint environments
+	OMP_NUM_THREADS=1 $(MAKE) --jobs 2 test-slow test-rest
+	.venv/bin/pytest tests/ros
+
+test-slow:
+	.venv/bin/pytest $(SLOW_TESTS)
+
+test-rest:
+	.venv/bin/pytest $(addprefix --ignore=,$(SLOW_TESTS) tests/ros)
+
+environments: .venv/installed
 	.venv/bin/python tests/support/environments.py
-	.venv/bin/pytest
 
 lint: .venv/installed
 	.venv/bin/ruff check .

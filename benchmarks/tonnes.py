@@ -35,7 +35,7 @@ OCCLUSIONS = ["leaves", "vigour", "depth"]
 Results = Iterator[tuple[str, float]]
 
 
-def main(first_seed: int = 5000, blocks: int = 200, occlusion: Optional[List[str]] = None) -> None:
+def main(first_seed: int = 5200, blocks: int = 200, occlusion: Optional[List[str]] = None) -> None:
     kinds = occlusion or OCCLUSIONS
     results: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     for seed in range(first_seed, first_seed + blocks):

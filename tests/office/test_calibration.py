@@ -69,6 +69,8 @@ def test_a_total_is_reproduced_and_a_monitor_comes_close(leafy, survey, truth):
         return tonnes_by(survey, fit_calibration(survey, Weights(**weights)))["simulated"]
 
     assert block(tonnes={"": 1.5})["tonnes"] == pytest.approx(1.5, rel=0.003)
+    with pytest.raises(VinescanError, match="1500 t cannot have grown on the 240 m"):
+        block(tonnes={"": 1500})
     by_monitor = block(monitor=leafy / "yield_monitor.csv")
     assert by_monitor["tonnes"] == pytest.approx(truth["harvest_tonnes"], rel=0.05)
     assert by_monitor["weight_at"] == "harvest"

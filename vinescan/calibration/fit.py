@@ -9,6 +9,7 @@ import shapely
 
 from vinescan.arrays import Floats
 from vinescan.calibration import errors
+from vinescan.calibration.samples import MAX_KG_PER_M
 from vinescan.calibration.stretches import (
     ByRow,
     Weighed,
@@ -31,6 +32,7 @@ BLUR_THAT_MIXES_M = 2.0
 RIDGE = 9.0  # a stretch errs by about 30%, and one spread of a cue is worth about 10%
 MIN_KNOWN_SHARE, MIN_SPREAD = 0.5, 0.02  # of a cue that is worth a correction
 COVERED_SHARES = (0.3, 1.2)
+MIN_BLOCK_KG_PER_M = 0.05
 
 
 def fit_to_stretches(
@@ -64,7 +66,7 @@ def fit_to_stretches(
     residuals = (weights - factor * index) / base
     misplaced = factor * spreads(survey, cells, weighed) / base
     where = middles(survey, weighed.stretches), lengths_m, list(profiles.values())
-    measured = errors.measure_errors(residuals / (1 - leverages), *where, misplaced)
+    measured = errors.measure_errors(residuals / np.sqrt(1 - leverages), *where, misplaced)
     blocks = blocks_of(survey, weighed.stretches)
     ratios = [1 + residuals[blocks == block].mean() for block in set(blocks)]
     return _finished(survey, group, source, factor, mean_kg_per_m, measured, ratios)
@@ -82,7 +84,13 @@ def fit_to_totals(
     totals = []
     for block in weighed_blocks:
         own = {at: profile for at, profile in profiles.items() if profile.row.block == block}
-        totals.append(_mean(indices, own) * _length_m(survey, block, own, areas_ha.get(block)))
+        length_m = _length_m(survey, block, own, areas_ha.get(block))
+        if not MIN_BLOCK_KG_PER_M <= 1000 * tonnes[block] / length_m <= MAX_KG_PER_M:
+            raise VinescanError(
+                f"{tonnes[block]:g} t cannot have grown on the {length_m:.0f} m of row in block "
+                f"{block}. Give tonnes, without a separator for thousands."
+            )
+        totals.append(_mean(indices, own) * length_m)
         _check_some_fruit(group, totals[-1])
     weights_kg = np.array([1000 * tonnes[block] for block in weighed_blocks])
     factor = weights_kg.sum() / sum(totals)
@@ -96,7 +104,7 @@ def fit_to_totals(
 def _fit_corrections(
     survey: Survey, profiles: Mapping[int, Profile], weighed: Weighed, index: Floats
 ) -> tuple[dict[Cue, Correction], Floats]:
-    """A ridge regression of log weight per unit of fruit, with each stretch's leverage."""
+    """A ridge regression of log weight per unit of fruit, and each stretch's pull on the cues."""
     by_row = {at: cues(profile) for at, profile in profiles.items()}
     is_seen = np.concatenate([profile.either_m > 0 for profile in profiles.values()])
     scales, columns = {}, [np.ones(len(index))]
@@ -118,7 +126,8 @@ def _fit_corrections(
         name: Correction(usual=usual, spread=spread, effect=round(effect, 3))
         for (name, (usual, spread)), effect in zip(scales.items(), effects[1:].tolist())
     }
-    return corrections, (expected * (design @ inverse * design).sum(axis=1)).clip(max=0.9)
+    leverages = expected * (design @ inverse * design).sum(axis=1)
+    return corrections, (leverages - expected / expected.sum()).clip(0, 0.9)
 
 
 def _finished(
