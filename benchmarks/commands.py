@@ -18,7 +18,7 @@ from tests.support.row_drive import write_row_drive
 
 
 def main(data: Path) -> None:
-    frames = sorted((data / "night_row").resolve().glob("*.jpg"))
+    frames = sorted((data / "night_row").resolve().glob("*.jpg"), reverse=True)
     log = (data / "gnss/swift-toolbox/piksi-relay-1min.sbp").read_bytes()
     with tempfile.TemporaryDirectory() as scratch:
         for repeats in (1, 15):
@@ -46,6 +46,18 @@ def main(data: Path) -> None:
         _run("simulate, 120 m of row", "simulate", "--out", Path(scratch, "small"))
         large = ["--rows", 20, "--row-length", 170, "--no-render", "--out", Path(scratch, "large")]
         _run("simulate --no-render, 1 ha", "simulate", *large)
+        for name, size in (("small", "120 m of row"), ("large", "1 ha")):
+            _weigh(Path(scratch, name), size)
+
+
+def _weigh(folder: Path, size: str) -> None:
+    survey, harvest, lines = folder / "survey", folder / "clean.csv", folder / "blocks.geojson"
+    _run(f"replay, {size}", "replay", folder / "bag", "--blocks", lines, "--out", survey)
+    _run(f"monitor, {size}", "monitor", folder / "yield_monitor.csv", "--lag", 8, "--out", harvest)
+    for option, source in (("--samples", folder / "hand_samples.csv"), ("--monitor", harvest)):
+        out = source.with_suffix(".yaml")
+        _run(f"calibrate {option}, {size}", "calibrate", survey, option, source, "--out", out)
+    _run(f"evaluate, {size}", "evaluate", survey, "--truth", harvest, "--out", folder / "scores")
 
 
 def _run(name: str, *arguments: object) -> None:

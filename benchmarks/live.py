@@ -15,7 +15,7 @@ from tests.support.row_drive import write_row_drive
 
 
 def main(frames: Path, repeats: int = 1) -> None:
-    images = sorted(frames.glob("*.jpg")) * repeats
+    images = sorted(frames.glob("*.jpg"), reverse=True) * repeats  # they face right
     environments.build_workspace().check_returncode()
     with tempfile.TemporaryDirectory() as scratch:
         folder, vinescan = Path(scratch), [environments.ROS_VENV / "bin/python", "-m", "vinescan"]

@@ -30,7 +30,7 @@ def play_and_compare(vinescan, bag, folder, frames, **options):
 
 
 def test_real_night_frames_give_live_what_replay_gives(vinescan, data, tmp_path):
-    images = sorted((data / "night_row").glob("*.jpg"))
+    images = sorted((data / "night_row").glob("*.jpg"), reverse=True)  # they face right
     vinescan("import", *write_row_drive(images, tmp_path), "--out", tmp_path / "bag")
     finals = play_and_compare(vinescan, tmp_path / "bag", tmp_path, 360, row_spacing=3)
     assert len(finals["yield"]) == 16

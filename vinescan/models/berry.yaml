@@ -1,6 +1,6 @@
 task: berry
 arch: mobilenetv4
-steps: 9000
+steps: 10000
 batch_size: 15
 learning_rate: 0.002
 weight_decay: 0.03
@@ -28,3 +28,4 @@ notes: |
   filled, and their outlines vary from tight to loose. Blur, haze and hidden share were learnt from
   synthetic damage. No real night cluster has a closure label, so closure at night is unchecked.
   The WGISD images are from its official test split, so do not score this network on that split.
+  These weights had slightly different augmentation, so the recipe gives a like network, not this one.

@@ -59,3 +59,5 @@ notes: |
   images, and no real frame of it was tested. No night frame has a person's mask, canopy or verdict,
   so those outputs are unchecked at night. Touching bunches of the canopy set count as one cluster.
   Some WGISD images are from its official test split, so do not score this network on that split.
+  The run was restarted at step 5,900 from its averaged weights, so the recipe gives a like network,
+  not this one.
