@@ -23,12 +23,12 @@ from vinescan.survey.stored import Survey
 from vinescan.training.run import choose_recipe, run_recipe
 
 # Small frames and short runs, so that a CPU can do it.
-TRANSFORMER = {"image_px": 64, "frames_per_face": 4, "batch_size": 6, "steps": 250}
+TRANSFORMER = {"image_px": 64, "frames_per_face": 4, "batch_size": 6, "steps": 160}
 SCHEDULES: dict[str, dict[str, Any]] = {
     "box_area": {"steps": 300},
     "bunch_count": {"steps": 300},
-    "light": {},
-    "pair": {"image_px": 64, "steps": 400},
+    "light": {"steps": 600},
+    "pair": {"image_px": 64, "steps": 250},
     "transformer": TRANSFORMER,
     "transformer_plain": TRANSFORMER,
 }

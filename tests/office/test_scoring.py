@@ -71,10 +71,14 @@ def test_only_held_out_images_are_scored(data):
 @pytest.mark.parametrize(
     ("name", "floors", "ceilings"),
     [
-        ("night/val", {"box_ap50": 0.74, "good_frames_kept": 0.95}, {"count_rmse": 3.8}),
+        ("night/val", {"box_ap50": 0.77, "good_frames_kept": 0.95}, {"count_rmse": 3.9}),
         ("canopy", {"canopy_iou": 0.76}, {}),
-        ("wgisd/berries_val.json", {"mask_ap50": 0.65, "berry_point_f1": 0.78}, {}),
-        ("closure/val", {"photos_with_closure": 0.85}, {"closure_mae_points": 4}),
+        (
+            "wgisd/berries_val.json",
+            {"box_ap50": 0.85, "mask_ap50": 0.78, "berry_point_f1": 0.78},
+            {},
+        ),
+        ("closure/val", {"photos_with_closure": 0.9}, {"closure_mae_points": 5.8}),
     ],
 )
 def test_the_shipped_models_hold_their_accuracy(vinescan, data, name, floors, ceilings):

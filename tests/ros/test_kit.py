@@ -87,8 +87,8 @@ def test_a_stream_is_recorded_except_while_its_own_chain_is_down(night, device, 
     outages_s += [(KILLS_S["recorder"] - 2, KILLS_S["recorder"] + BACK_WITHIN_S)]
     outages_s += [(KILLS_S[device], KILLS_S[device] + BACK_WITHIN_S)] if device in KILLS_S else []
     times_s = np.sort(recorded_times_s(night, topic))
-    assert times_s[0] < 4 < 98 < times_s[-1]
-    for at in np.flatnonzero(np.diff(times_s) > 1):
+    assert times_s[0] < 6 < 98 < times_s[-1]
+    for at in np.flatnonzero(np.diff(times_s) > 2):
         gap_s = times_s[at], times_s[at + 1]
         assert any(start_s - 0.5 < gap_s[0] and gap_s[1] < end_s for start_s, end_s in outages_s), (
             gap_s

@@ -9,6 +9,8 @@ from typing import Callable
 from vinescan.engines import usable_cores
 from vinescan.perception.perceiver import Frame
 
+BACKGROUND_NICENESS = 10
+
 
 class FrameQueue:
     def __init__(

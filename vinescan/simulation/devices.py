@@ -10,7 +10,6 @@ import contextlib
 import json
 import os
 import struct
-import threading
 import time
 import tty
 from collections import deque
@@ -24,6 +23,7 @@ from vinescan.errors import DeviceError
 from vinescan.gnss import sbp_decoder
 from vinescan.gnss.fix import DAY_NS, Fix
 from vinescan.kit.camera import Exposure, upright
+from vinescan.kit.frame_queue import BACKGROUND_NICENESS
 from vinescan.kit.night import Night, new_night_folder
 from vinescan.outputs import write_atomically
 from vinescan.settings import SIDES, Kit, Settings, read_yaml, validate
@@ -93,10 +93,8 @@ class SimulatedCamera:
         self._renderer = Renderer(self._world.drive.vineyard)
         self._views = self._world.drive.camera_views(side)
         self._ahead: deque[tuple[View, Future[Pixels]]] = deque()
-        # Rendering is not the kit's work, so it runs ahead and yields the processor to it.
-        self._pool = ThreadPoolExecutor(
-            1, initializer=lambda: os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), 19)
-        )
+        # Rendering is not the kit's work, so it runs ahead and yields to capture and recording.
+        self._pool = ThreadPoolExecutor(1, initializer=os.nice, initargs=(BACKGROUND_NICENESS,))
 
     def open(self) -> None:
         if not self._world.is_plugged(self._name):

@@ -12,7 +12,7 @@ from vinescan.bags.decode import decode
 from vinescan.bags.topics import Topic
 from vinescan.display.preview import preview_message
 from vinescan.health import OK, WARN, RateMeter, Status
-from vinescan.kit.frame_queue import FrameQueue
+from vinescan.kit.frame_queue import BACKGROUND_NICENESS, FrameQueue
 from vinescan.perception.perceiver import Frame, Perceiver
 from vinescan.settings import SIDES
 from vinescan_nodes.shell import Shell, run
@@ -28,6 +28,8 @@ class PerceptionNode(Shell):
         super().__init__("perception")
         given = self.parameter("models", "").split(os.pathsep)
         models = self.night.kit.models if self.night else filter(None, given)
+        if self.night:  # a frame that is recorded can be analysed later, but not the reverse
+            os.nice(BACKGROUND_NICENESS)
         self._perceiver = Perceiver(self.backend_parameter(), models)
         self._perceiver.warm_up()
         self.log.info(f"Networks run on {self._perceiver.backend.value}.")
