@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import NamedTuple
 
 import cv2
@@ -20,9 +21,10 @@ from vinescan.perception.observation import (
 )
 
 MIN_BERRY_PX = 6
-MAX_SMEAR_BERRIES = 0.3  # motion blur, in berry widths, that the network still calls sharp
+MAX_SMEAR_BERRIES = 0.3  # motion blur, in berry widths, at which half the clusters still pass
 MIN_BERRIES = 8
-MIN_SHARPNESS = 0.8
+MIN_SHARPNESS = 0.97
+MAX_BLACK_LEVEL = 65  # of 255. Between clear berries there is always a shadow
 MIN_SHARE_IN_VIEW = 0.6
 FRAME_EDGE_PX = 4
 MIN_PEAK = 0.05
@@ -38,6 +40,7 @@ class Reading(NamedTuple):
     points_px: Floats  # every berry in the crop, the neighbours' too
     diameter_px: float  # in the image's pixels
     sharpness: float
+    black_level: float
     share_in_view: float
 
     @property
@@ -50,7 +53,7 @@ class Reading(NamedTuple):
         """A smear reads as closed, and a fragment says little about its cluster."""
         checks = {
             SMALL_BERRIES: self.diameter_px < MIN_BERRY_PX,
-            BLURRED: self.sharpness < MIN_SHARPNESS,
+            BLURRED: self.sharpness < MIN_SHARPNESS or self.black_level > MAX_BLACK_LEVEL,
             HIDDEN: self.share_in_view < MIN_SHARE_IN_VIEW,
             FEW_BERRIES: len(self.own_points_px) < MIN_BERRIES,
         }
@@ -90,7 +93,8 @@ def chosen_for_closure(boxes_px: Floats, width_px: int, height_px: int) -> Integ
 
 def read_cluster(network: Network, rgb: Pixels, box_px: Floats) -> Reading:
     crop = Crop.around(box_px)
-    outputs = network.run(crop.cut(rgb))
+    pixels = crop.cut(rgb)
+    outputs = network.run(pixels)
     (outline, berry), quality = outputs["maps"], outputs["quality"]
     coverage = cv2.resize(outline, quality.shape[:0:-1], interpolation=cv2.INTER_AREA) + 1e-6
     sharpness, crop_diameter_px, in_view = (
@@ -100,7 +104,16 @@ def read_cluster(network: Network, rgb: Pixels, box_px: Floats) -> Reading:
     heat = cv2.GaussianBlur(heat, (0, 0), min(max(0.6, 0.08 * crop_diameter_px), 8))
     points_px = pick_peaks(heat**CENTRE_SHARPENING)
     diameter_px = crop_diameter_px / float(crop.scale.mean())
-    return Reading(crop, outline > 0.5, berry, points_px, diameter_px, sharpness, in_view)
+    inside = outline > 0.5
+    clarity = sharpness, _black_level(pixels, inside)
+    return Reading(crop, inside, berry, points_px, diameter_px, *clarity, in_view)
+
+
+def _black_level(rgb: Pixels, inside: Flags) -> float:
+    """The second percentile of the darkest channel, which haze lifts."""
+    darkest = functools.reduce(cv2.min, cv2.split(rgb))
+    counts = cv2.calcHist([darkest], [0], inside.view(np.uint8), [256], [0, 256]).cumsum()
+    return float(counts.searchsorted(0.02 * counts[-1]))
 
 
 def closure_pct(outline: Flags, berry: Floats) -> float:
