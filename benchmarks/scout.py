@@ -132,7 +132,7 @@ def _flicker(rgb: Pixels, rng: np.random.Generator) -> Pixels:
 
 def _static(rgb: Pixels, rng: np.random.Generator) -> Pixels:
     dead = rng.random((*rgb.shape[:2], 1))
-    return np.asarray(np.select([dead < 0.3, dead > 0.7], [0, 255], rgb), np.uint8)
+    return np.asarray(np.select([dead < 0.3, dead > 0.7], [0, 255], rgb.astype(int)), np.uint8)
 
 
 UNSEEN_RUINS: tuple[Ruin, ...] = (_jolt, _lunge, _mud, _water, _blocks, _flicker, _static)
