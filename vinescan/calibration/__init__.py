@@ -67,9 +67,9 @@ def calibrate(
     if calibration.estimator_identity:
         values["estimator"] = os.path.relpath(calibration.estimator, out.resolve().parent)
     yaml, text = YAML(typ="safe", pure=True), io.StringIO()
+    yaml.width, yaml.default_flow_style = 100, False
     yaml.representer.sort_base_mapping_type_on_output = False
     yaml.representer.ignore_aliases = lambda _: True
-    yaml.width, yaml.default_flow_style = 100, False
     yaml.representer.add_representer(tuple, _on_one_line)
     yaml.dump(values, text)
     write_atomically(out, (HEADER + text.getvalue()).encode())
