@@ -59,7 +59,7 @@ def fit_to_stretches(
     cells = {at: kg_per_m(unit, indices[at], profile) for at, profile in profiles.items()}
     index = means(survey, cells, weighed)
     # The paper fits least squares through the origin. A ratio of sums keeps the tonnes unbiased.
-    emphasis = lengths_m * (index if estimator_name in ("box_area", "bunch_count") else 1)
+    emphasis = lengths_m * (index if estimator_name.startswith(("box_area", "bunch_count")) else 1)
     factor = (emphasis @ weights) / (emphasis @ index)
     mean_kg_per_m = factor * _mean(cells, profiles)
     base = error_base(factor * index, mean_kg_per_m)
