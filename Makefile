@@ -30,7 +30,7 @@ lint: .venv/installed
 
 # Needs uv. Run it after changing pyproject.toml or requirements/*.in.
 lock:
-	$(LOCK) requirements/dev.in --extra train --extra office --extra kit --universal --python-version 3.10 -o requirements/dev.txt
+	$(LOCK) requirements/dev.in --extra train --extra office --extra cluster --extra kit --universal --python-version 3.10 -o requirements/dev.txt
 	$(LOCK) requirements/kit.in --extra onnxruntime --extra kit --python-version 3.8.18 -o requirements/kit.txt
 	$(LOCK) requirements/ros.in --universal --python-version 3.10 -o requirements/ros.txt
 

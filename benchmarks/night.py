@@ -1,23 +1,30 @@
-"""The mapper, the live map and the report at the end of a five-hour night.
+"""A five-hour night of observations: the office's commands, and the live map at its start and end.
 
 The track is simulated and every frame holds the same clusters, so this measures cost alone.
 
-python -m benchmarks.night [--rows 110]
+python -m benchmarks.night [--rows 115] [--keep FOLDER]
 """
 
 from __future__ import annotations
 
 import dataclasses
-import resource
+import itertools
 import tempfile
 import time
 from pathlib import Path
-from typing import Callable, TypeVar
+from typing import Iterator, Optional
 
+import numpy as np
 import typer
 
+from benchmarks.timing import run_command
+from vinescan.bags import encode
+from vinescan.bags.cdr import Message
+from vinescan.bags.decode import decode
+from vinescan.bags.series import shifted
+from vinescan.bags.writer import BagWriter
 from vinescan.display.map_view import MapView
-from vinescan.mapping.inputs import CameraInfo, Position, Velocity
+from vinescan.kit.trial_frames import simulated_frames
 from vinescan.mapping.live import WindowFeed
 from vinescan.mapping.mapper import Mapper
 from vinescan.settings import SIDES, Settings
@@ -26,55 +33,79 @@ from vinescan.simulation.observations import observe
 from vinescan.simulation.receiver import simulate_fixes
 from vinescan.simulation.scenario import Scenario
 from vinescan.simulation.vineyard import Vineyard
-from vinescan.survey.files import write_survey
+from vinescan.survey.snapshots import SnapshotKeeper
 
-Result = TypeVar("Result")
+UPDATE_MESSAGES, UPDATES = 45, 40  # half a second of the drive, and how many are timed
 
 
-def main(rows: int = 110) -> None:
-    scenario = Scenario(rows=rows, row_length_m=500)
-    vineyard, mapper = Vineyard(scenario), Mapper()
-    fixes = list(simulate_fixes(Drive(vineyard)))
-    seen = observe(vineyard, View("left", 0, 1, 1, 10.0, 1.1, 0.0, 3.3))
-    mapper.add(Settings(kit=scenario.kit.model_copy(update={"window_length_m": 2.7})))
-    for side in SIDES:
-        mapper.add(CameraInfo(side, 0, scenario.intrinsics))
-
-    def add(span: slice) -> None:
-        for stamp_ns, fix in fixes[span]:
-            mapper.add(Position(stamp_ns, fix.longitude, fix.latitude, fix.sigma_m))
-            mapper.add(Velocity(stamp_ns, fix.velocity_m_s or 0j))
-            first_ns = -stamp_ns // 10**8 % 2 * 10**8 // 3
-            for offset_ns in range(first_ns, 10**8, 2 * 10**8 // 3 + 1):
-                for side in SIDES:
-                    mapper.add(dataclasses.replace(seen, side=side, stamp_ns=stamp_ns + offset_ns))
-
-    feed, view = WindowFeed(mapper), MapView(mapper)
-    _timed("Taking in the night", lambda: add(slice(-300)))
-    _timed("Mapping it", feed.news)
-    whole_map = _timed("Drawing it", lambda: view.messages(feed.windows))
-    add(slice(-300, -280))
-    _timed("One live update", feed.news)
-    changes = _timed("Redrawing after it", lambda: view.messages(feed.windows))
-    for name, messages in (("The whole map", whole_map), ("The redraw", changes)):
-        print(
-            f"{name}: {len(messages)} messages, {sum(len(m.data) for m in messages) / 1e6:.2f} MB"
-        )
+def main(rows: int = 115, keep: Optional[Path] = None, live: bool = True) -> None:
+    vineyard = Vineyard(Scenario(rows=rows, row_length_m=500))
     with tempfile.TemporaryDirectory() as scratch:
-        folder, origin = Path(scratch), {"bag": "none"}
-        summary = _timed(
-            "Writing the survey", lambda: write_survey(folder, mapper, feed.windows, origin, [])
+        folder = keep or Path(scratch)
+        bag, survey, weights = folder / "bag", folder / "survey", folder / "calibration.yaml"
+        bag.mkdir(parents=True)
+        with BagWriter(bag) as writer:
+            writer.write_all(_night(vineyard))
+        run_command("replay", "replay", bag, "--out", survey)
+        run_command("calibrate", "calibrate", survey, "--tonnes", rows * 2, "--out", weights)
+        again = folder / "calibrated"
+        run_command(
+            "replay with it", "replay", survey / "bag", "--calibration", weights, "--out", again
         )
-        print(f"Report: {(folder / 'report.html').stat().st_size / 1e6:.1f} MB")
-    peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3
-    print(f"{summary['frames_total']} frames, {summary['windows']} windows; peak {peak_mb:.0f} MB")
+        run_command("report", "report", again, "--units", "us")
+        run_command("export", "export", again, "--out", folder / "gis")
+        frames, windows = (
+            sum(1 for _ in (again / n).open()) - 1 for n in ("frames.csv", "windows.csv")
+        )
+        print(
+            f"{frames} frames, {windows} windows; report {(again / 'report.html').stat().st_size / 1e6:.1f} MB"
+        )
+    if live:
+        _time_live(_night(vineyard), 3 * frames)
 
 
-def _timed(name: str, work: Callable[[], Result]) -> Result:
-    start_s = time.perf_counter()
-    result = work()
-    print(f"{name}: {time.perf_counter() - start_s:.2f} s", flush=True)
-    return result
+def _night(vineyard: Vineyard) -> Iterator[Message]:
+    scenario = vineyard.scenario
+    seen = observe(vineyard, View("left", 0, 1, 1, 10.0, 1.1, 0.0, 3.3))
+    sides = [dataclasses.replace(seen, side=side) for side in SIDES]
+    each_frame = [encode.observation_message(dataclasses.replace(s, stamp_ns=0)) for s in sides]
+    each_frame += [encode.camera_info_message(side, 0, scenario.intrinsics) for side in SIDES]
+    keeper, jpeg = SnapshotKeeper(), simulated_frames(scenario.kit, 1)[0].jpeg
+    keeper.offer(jpeg, seen)
+    (snapshot,) = keeper.snapshots
+    yield encode.settings_message(Settings(simulated=True, kit=scenario.kit), scenario.start_ns)
+    for number, (stamp_ns, fix) in enumerate(simulate_fixes(Drive(vineyard))):
+        yield from encode.fix_messages(fix, stamp_ns)
+        for frame_ns in stamp_ns + np.array([[0, 2], [1]][number % 2]) * 10**8 // 3:
+            yield from (shifted(message, int(frame_ns)) for message in each_frame)
+        if number % 16 == 0:
+            yield encode.snapshot_message(snapshot._replace(stamp_ns=stamp_ns))
+
+
+def _time_live(messages: Iterator[Message], count: int) -> None:
+    mapper = Mapper()
+    feed, view = WindowFeed(mapper), MapView(mapper)
+
+    def take(number: int) -> None:
+        for message in itertools.islice(messages, number):
+            mapper.add(decode(message.topic, message.data))
+
+    for name, share in (("a twentieth", 0.05), ("the end", 0.93)):
+        take(int(share * count))
+        feed.news()
+        whole_map, times_s = view.messages(feed.windows, everything=True), []
+        for _ in range(UPDATES):
+            start_s = time.perf_counter()
+            take(UPDATE_MESSAGES)
+            feed.news()
+            mapped_s = time.perf_counter()
+            view.messages(feed.windows)
+            times_s.append((mapped_s - start_s, time.perf_counter() - mapped_s))
+        update_ms, redraw_ms = 1000 * np.median(times_s, axis=0)
+        print(
+            f"Live, at {name} of the night: an update takes {update_ms:.0f} ms and its redraw "
+            f"{redraw_ms:.0f} ms; a late viewer gets {sum(len(m.data) for m in whole_map) / 1e6:.1f} MB"
+        )
 
 
 if __name__ == "__main__":

@@ -105,5 +105,13 @@ def _check_replaceable(
             raise VinescanError(f"{folder} holds the input {path}. Choose another --out.")
 
 
+def remove_partials(path: Path) -> None:
+    """Scratch folders left by a killed run. The caller must know that none is still going."""
+    own = re.compile(re.escape(f".{path.name}.") + r"\d+-[0-9a-f]{6}\.partial")
+    for entry in path.parent.iterdir():
+        if own.fullmatch(entry.name) and entry.is_dir():
+            shutil.rmtree(entry)
+
+
 def _partial_name(path: Path) -> Path:
     return path.with_name(f".{path.name}.{os.getpid()}-{uuid.uuid4().hex[:6]}.partial")

@@ -15,11 +15,16 @@ Result = TypeVar("Result")
 def ordered_map(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """Threads suffice: decoding, inference and OpenCV all release the GIL."""
     workers = usable_cores() + 1  # one spare fills the gaps while others wait for an engine
-    pending: deque[Future[Result]] = deque()
     with ThreadPoolExecutor(workers) as pool:
-        for item in items:
-            pending.append(pool.submit(work, item))
-            if len(pending) > 2 * workers:
-                yield pending.popleft().result()
-        while pending:
+        yield from in_order((pool.submit(work, item) for item in items), 2 * workers)
+
+
+def in_order(futures: Iterable[Future[Result]], ahead: int) -> Iterator[Result]:
+    """Their results, with no more than this many begun and not yet taken."""
+    pending: deque[Future[Result]] = deque()
+    for future in futures:
+        pending.append(future)
+        if len(pending) > ahead:
             yield pending.popleft().result()
+    while pending:
+        yield pending.popleft().result()

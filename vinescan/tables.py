@@ -11,7 +11,8 @@ import zipfile
 from pathlib import Path
 from typing import Any, Mapping
 
-from vinescan.errors import VinescanError
+from vinescan.archives import checked_members
+from vinescan.errors import VinescanError, needing_extra
 
 MAX_BYTES = 100_000_000
 MAX_TITLE_ROWS = 30
@@ -132,7 +133,9 @@ def _readings(path: Path) -> list[list[list[Any]]]:
 
 
 def _sheets(path: Path) -> list[list[list[Any]]]:
-    from openpyxl import load_workbook
+    with needing_extra("office"):
+        from openpyxl import load_workbook
+    checked_members(path)
 
     def shown(cell: Any) -> Any:
         is_percentage = isinstance(cell.value, (int, float)) and "%" in cell.number_format

@@ -138,7 +138,7 @@ def test_bags_that_cannot_be_surveyed_name_the_cause(vinescan, unrendered, tmp_p
     copy_bag(source, tmp_path / "lost", lambda m: m.topic != topics.FIX and m)
     causes = {
         "absent": "does not exist",
-        "empty": "has no .mcap file",
+        "empty": "has no .mcap, .db3 or .bag file",
         "zero.mcap": "is empty",
         "notes.txt": "not a bag",
         "stump.mcap": "cut off",
@@ -157,10 +157,10 @@ def test_bags_that_cannot_be_surveyed_name_the_cause(vinescan, unrendered, tmp_p
 @pytest.mark.parametrize(
     ("name", "cause"),
     [
-        ("rosbag2/mcap_talker", "no Vinescan topics. Its topics are /rosout, /topic"),
-        ("rosbag2/mcap_multiple_files", "no Vinescan topics"),
-        ("rosbag2/sqlite3_talker", "not an MCAP bag"),
-        ("ros1_compressed/compressed.bag", "not an MCAP bag"),
+        ("rosbag2/mcap_talker", "no NavSatFix. Its topics are /rosout, /topic"),
+        ("rosbag2/mcap_multiple_files", "no camera images"),
+        ("rosbag2/sqlite3_talker", "no NavSatFix. Its topics are /rosout, /topic"),
+        ("ros1_compressed/compressed.bag", "which way each camera faced"),
     ],
 )
 def test_foreign_bags_name_the_cause(data, tmp_path, name, cause):

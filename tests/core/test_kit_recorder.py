@@ -96,7 +96,7 @@ def test_a_power_cut_leaves_a_bag_that_recover_makes_whole(vinescan, tmp_path):
 def test_recover_keeps_other_programs_topics(vinescan, data, tmp_path):
     vinescan("recover", data / "bags/rosbag2/mcap_talker", "--out", tmp_path / "copy")
     original, copy = (
-        list(BagReader(bag).messages(None))
+        list(BagReader(bag).all_messages())
         for bag in (data / "bags/rosbag2/mcap_talker", tmp_path / "copy")
     )
     assert len(original) == 20

@@ -6,7 +6,7 @@ import random
 import numpy as np
 import pytest
 
-from vinescan.blocks import read_row_lines
+from vinescan.blocks import read_blocks
 from vinescan.errors import VinescanError
 from vinescan.geodesy import LocalPlane
 from vinescan.mapping.accounting import frame_fates
@@ -286,7 +286,7 @@ def test_a_longer_pass_lengthens_the_row_and_keeps_its_windows():
 
 def test_real_surveyed_rows_are_told_apart(data):
     (path,) = (data / "rows").glob("*.geojson")
-    rows = read_row_lines(path)
+    rows = read_blocks(path).rows
     plane = LocalPlane(*rows[0].longitude_latitude[0])
     fifth, sixth = (plane.to_metres(*np.array(row.longitude_latitude).T) for row in rows[4:6])
     start, end = (fifth[[0, -1]] + sixth[[0, -1]]) / 2

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from tests.support.environments import ROOT
-from vinescan.blocks import read_row_lines
+from vinescan.blocks import read_blocks
 from vinescan.errors import VinescanError
 from vinescan.settings import Calibration, Kit, Settings, read_yaml
 from vinescan.settings.calibration import Group
@@ -81,7 +81,7 @@ def test_row_lines_as_gis_programs_write_them(tmp_path):
         ),
         encoding="utf-8-sig",
     )
-    rows = read_row_lines(tmp_path / "rows.geojson")
+    rows = read_blocks(tmp_path / "rows.geojson").rows
     assert [(row.block, row.row) for row in rows] == [("A", "7"), ("A", "7.2"), ("1", "3")]
     assert rows[2].longitude_latitude == [(7, 45), (7, 45.001)]
 
@@ -91,7 +91,7 @@ def test_row_lines_as_gis_programs_write_them(tmp_path):
     [
         ("row,lon", "not GeoJSON"),
         ("[1]", "not well-formed"),
-        (features(({"type": "Polygon", "coordinates": [LINE]}, {})), "no row lines"),
+        (features(({"type": "Point", "coordinates": LINE[0]}, {})), "no row lines"),
         (
             features(({"type": "LineString", "coordinates": [[5e5, 4e6], [5e5, 4.1e6]]}, {})),
             "WGS 84",
@@ -105,4 +105,4 @@ def test_row_lines_as_gis_programs_write_them(tmp_path):
 def test_mistakes_in_row_lines_are_named(tmp_path, text, words):
     (tmp_path / "rows.geojson").write_text(text)
     with pytest.raises(VinescanError, match=words):
-        read_row_lines(tmp_path / "rows.geojson")
+        read_blocks(tmp_path / "rows.geojson")

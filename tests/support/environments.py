@@ -150,6 +150,16 @@ def _unpack_cv_bridge():
             )
 
 
+def _install_outside_tools():
+    """A browser for the reports, and GDAL's own readers for the exports."""
+    tools = {"chromium": "chromium", "chromedriver": "chromium-driver", "ogrinfo": "gdal-bin"}
+    missing = [package for tool, package in tools.items() if not shutil.which(tool)]
+    if missing and shutil.which("apt-get") and os.geteuid() == 0:
+        install = ["apt-get", "-qq", "install", "--no-install-recommends", *missing]
+        for step in (["apt-get", "-qq", "update"], install):
+            subprocess.run(step, stdout=subprocess.DEVNULL, check=True)
+
+
 def _find_python_38():
     pyenv_root = Path(os.environ.get("PYENV_ROOT", Path.home() / ".pyenv"))
     for python in (shutil.which("python3.8"), *pyenv_root.glob("versions/3.8*/bin/python")):
@@ -172,9 +182,11 @@ def _can_have_ros():
 
 
 if __name__ == "__main__":
+    if os.environ.get("CI") == "true":  # elsewhere, leave the system's packages alone
+        _install_outside_tools()
     if python_38 := _find_python_38():
         _install(KIT_VENV, python_38, "kit.txt")
     if _can_have_ros():
         _install(ROS_VENV, sys.executable, "ros.txt")
-        if os.environ.get("CI") == "true":  # elsewhere, leave the system's packages alone
+        if os.environ.get("CI") == "true":
             _unpack_cv_bridge()

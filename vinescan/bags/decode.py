@@ -17,7 +17,14 @@ from vinescan.bags.topics import Topic
 from vinescan.errors import VinescanError
 from vinescan.gnss.fix import Mode, is_on_earth
 from vinescan.health import Alert, Status
-from vinescan.mapping.inputs import CameraInfo, ClockReading, Position, PublishedWindow, Velocity
+from vinescan.mapping.inputs import (
+    CameraInfo,
+    ClockReading,
+    Position,
+    PublishedWindow,
+    Snapshot,
+    Velocity,
+)
 from vinescan.optics import Intrinsics
 from vinescan.perception.observation import Observation, unmeasured_clusters
 from vinescan.perception.perceiver import Frame
@@ -31,7 +38,8 @@ class DamagedMessageError(VinescanError):
 def decode(topic: Topic, data: bytes) -> object:
     """The message as a core type, or None if it carries no measurement."""
     try:
-        return _DECODERS[topic.type](typestore().deserialize_cdr(data, topic.type), topic.side)
+        decoder = _snapshot if topic == topics.SNAPSHOT.get(topic.side) else _DECODERS[topic.type]
+        return decoder(typestore().deserialize_cdr(data, topic.type), topic.side)
     except (SerdeError, struct.error, AssertionError, IndexError, ValueError) as error:
         raise DamagedMessageError(f"A message on {topic.name} is damaged.") from error
 
@@ -46,6 +54,10 @@ def _settings(message: Any, _side: str) -> Settings:
 
 def _frame(message: Any, side: str) -> Frame:
     return Frame(side, _stamp_ns(message), message.data.tobytes())
+
+
+def _snapshot(message: Any, side: str) -> Snapshot:
+    return Snapshot(*_frame(message, side))
 
 
 def _camera_info(message: Any, side: str) -> CameraInfo | None:

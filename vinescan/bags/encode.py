@@ -13,6 +13,7 @@ from vinescan.bags import topics
 from vinescan.bags.cdr import Message, build, serialized, stamped, time_of, typestore
 from vinescan.gnss.fix import Fix, Mode
 from vinescan.health import Alert, Status
+from vinescan.mapping.inputs import Snapshot
 from vinescan.mapping.windows import Window
 from vinescan.optics import Intrinsics
 from vinescan.perception.observation import Observation
@@ -38,8 +39,16 @@ def settings_message(settings: Settings, stamp_ns: int) -> Message:
 
 
 def frame_message(frame: Frame) -> Message:
-    topic, data = topics.IMAGE[frame.side], np.frombuffer(frame.jpeg, np.uint8)
-    return stamped(topic, frame.stamp_ns, optical_frame(frame.side), format="jpeg", data=data)
+    return _jpeg_message(topics.IMAGE[frame.side], frame.stamp_ns, frame.jpeg)
+
+
+def snapshot_message(snapshot: Snapshot) -> Message:
+    return _jpeg_message(topics.SNAPSHOT[snapshot.side], snapshot.stamp_ns, snapshot.jpeg)
+
+
+def _jpeg_message(topic: topics.Topic, stamp_ns: int, jpeg: bytes) -> Message:
+    data = np.frombuffer(jpeg, np.uint8)
+    return stamped(topic, stamp_ns, optical_frame(topic.side), format="jpeg", data=data)
 
 
 def camera_info_message(side: str, stamp_ns: int, optics: Intrinsics) -> Message:

@@ -17,13 +17,14 @@ from vinescan.gnss.decoder import read_log
 from vinescan.gnss.fix import Fix, iso_utc
 from vinescan.optics import Intrinsics
 from vinescan.outputs import new_folder
+from vinescan.perception.image_files import images_in
 from vinescan.perception.images import UnreadableImageError, read_photo
 from vinescan.perception.perceiver import Frame
 from vinescan.settings import Settings
 
 logger = logging.getLogger(__name__)
 
-IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp")
+
 PLAUSIBLE_EPOCH_S = (946_684_800, 2**31)  # from 2000 until ROS stamps overflow
 EPOCH_IN_NAME = re.compile(r"(?<!\d)(\d{10}\.\d+|\d+)\D*$")
 
@@ -83,12 +84,11 @@ def _list(side: str, folder: Path) -> list[ImageFile]:
     if not folder.is_dir():
         raise VinescanError(f"{folder} is not a folder.")
     images: dict[int, ImageFile] = {}
-    for path in sorted(folder.iterdir()):
-        if path.suffix.lower() in IMAGE_SUFFIXES and not path.name.startswith("."):
-            stamp_ns = epoch_ns_in_name(path)
-            if stamp_ns in images:
-                raise VinescanError(f"{path} and {images[stamp_ns].path.name} have the same time.")
-            images[stamp_ns] = ImageFile(stamp_ns, side, path)
+    for path in images_in(folder.iterdir()):
+        stamp_ns = epoch_ns_in_name(path)
+        if stamp_ns in images:
+            raise VinescanError(f"{path} and {images[stamp_ns].path.name} have the same time.")
+        images[stamp_ns] = ImageFile(stamp_ns, side, path)
     if not images:
         raise VinescanError(f"{folder} holds no images.")
     return list(images.values())

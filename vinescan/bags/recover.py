@@ -29,7 +29,7 @@ def recover(
     if bag.resolve() in out.resolve().parents:
         raise VinescanError(f"{out} lies inside the bag, which is left untouched. Choose another.")
     with new_folder(out, overwrite, BAG_FILES, [bag]) as folder, BagWriter(folder) as copy:
-        for count, message in enumerate(reader.messages(None), start=1):  # noqa: B007
+        for count, message in enumerate(reader.all_messages(), start=1):  # noqa: B007
             copy.write(message)
             span_ns = [min([message.stamp_ns, *span_ns]), max([message.stamp_ns, *span_ns])]
             on_progress(reader.read_bytes / reader.size_bytes)

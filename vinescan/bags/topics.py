@@ -34,6 +34,7 @@ CLOSURE = Topic("/vinescan/closure", "vinescan_msgs/msg/ClosureWindow", 5000)
 CANOPY = Topic("/vinescan/canopy", "vinescan_msgs/msg/CanopyWindow", 5000)
 
 DEPTH = _per_side("depth/compressed", "sensor_msgs/msg/CompressedImage", 60)
+SNAPSHOT = _per_side("snapshot/compressed", "sensor_msgs/msg/CompressedImage", 1)  # in surveys
 PREVIEW = _per_side("preview", "sensor_msgs/msg/Image", 1)
 ALERTS = Topic("/vinescan/alerts", "vinescan_msgs/msg/Alert", 100)
 MARKERS = Topic("/vinescan/markers", "visualization_msgs/msg/MarkerArray", 500)
@@ -48,3 +49,4 @@ PICTURES = (*IMAGES, *DEPTH.values())
 WINDOWS = (YIELD, CLOSURE, CANOPY)
 RECORDED = (*MAPPER_INPUTS, *PICTURES, *WINDOWS, DIAGNOSTICS, TF, TF_STATIC)
 BY_NAME = {topic.name: topic for topic in RECORDED}
+OWN_NAMES = {name for name in BY_NAME if name.startswith("/vinescan/")}

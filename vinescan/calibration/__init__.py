@@ -101,7 +101,12 @@ def fit_calibration(
     indices, groups = indices_of(survey, estimator, bag), []
     for name, members in _groups(survey, description, blocks).items():
         variety, trellis = (texts.get(name, texts.get("", "")) for texts in description[1:])
-        about = {"variety": variety, "trellis": trellis, "date": survey.date}
+        varieties = {survey.settings.block(block).variety for block in members} - {""}
+        about = {
+            "variety": variety or ", ".join(sorted(varieties)),
+            "trellis": trellis,
+            "date": survey.date,
+        }
         group = Group(name=name, blocks=members, weight_at=weight_at, factor=1, **about)
         if weighed:
             group = fit_to_stretches(survey, group, estimator.name, indices, weighed)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import cmath
 import math
 import re
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Any, Sequence
 
 import numpy as np
 
+from vinescan import compass
 from vinescan.calibration.stretches import STRETCH, Weighed, locate, sides_seen
 from vinescan.errors import VinescanError
 from vinescan.gnss.fix import is_on_earth
@@ -20,8 +20,6 @@ from vinescan.tables import COORDINATE_HEADINGS, Table, plain
 BLUR_M = 0.75  # assumed: about half a vine
 KG_PER_LB = 0.45359237
 MAX_KG_PER_M = 60
-MIN_END_COSINE = 0.3
-COMPASS = ("east", "north-east", "north", "north-west", "west", "south-west", "south", "south-east")
 WEIGHT_HEADING = (
     r"((fruit|crop|sample|total)_)?((weight|yield|mass)_)?(in_)?"
     r"(kg|lbs?)(_(per_)?(vine|m|metre|meter))?"
@@ -62,9 +60,10 @@ def read_samples(survey: Survey, path: Path, vine_spacing_m: float | None) -> We
     heading, stretches = plain(table.headings["weight"]), []
     for index, values in enumerate(zip(*columns.values())):
         sample = dict(zip(columns, values))
-        sample["vine_spacing_m"] = sample["vine_spacing_m"] or vine_spacing_m
         try:
             if sample["weight"] is not None:
+                given_m = sample["vine_spacing_m"] or vine_spacing_m
+                sample["vine_spacing_m"] = given_m or _spacing_of_its_block(survey, sample)
                 stretches.append(_stretch(survey, sample, heading))
         except _BadSampleError as error:
             raise table.error(index, str(error)) from None
@@ -73,8 +72,7 @@ def read_samples(survey: Survey, path: Path, vine_spacing_m: float | None) -> We
 
 def first_end(row: Row) -> str:
     """Where a row's line begins."""
-    eighths = cmath.phase(row.line.points[0] - row.line.points[-1]) / (math.pi / 4)
-    return COMPASS[round(eighths) % 8]
+    return compass.point_of(row.line.points[0] - row.line.points[-1])
 
 
 def _stretch(survey: Survey, sample: dict[str, Any], heading: str) -> tuple[Any, ...]:
@@ -101,6 +99,14 @@ def _stretch(survey: Survey, sample: dict[str, Any], heading: str) -> tuple[Any,
     if not sides_seen(survey, np.array([stretch], STRETCH))[0]:
         raise _BadSampleError("the survey did not see that place. Correct it, or clear its weight")
     return stretch
+
+
+def _spacing_of_its_block(survey: Survey, sample: dict[str, Any]) -> float | None:
+    if not any(block.vine_spacing_m for block in survey.settings.blocks):
+        return None
+    by_name = sample["row"] and survey.settings.rows
+    at = _named_rows(survey, sample)[0] if by_name else _by_coordinates(survey, sample)[0]
+    return survey.settings.block(survey.rows[at].block).vine_spacing_m
 
 
 def _vines(sample: dict[str, Any]) -> tuple[int | None, float | None]:
@@ -140,19 +146,15 @@ def _by_number(survey: Survey, sample: dict[str, Any], along_m: float) -> tuple[
     if others:
         raise _BadSampleError(f"several blocks have a row {sample['row']}. Add a block column")
     line = survey.rows[at].line
-    words = re.sub(r"[\W_]|end|ern|orth|outh|ast|est", "", sample["from_end"].lower())
-    initials = ["".join(word[0] for word in name.split("-")) for name in COMPASS]
-    heading = cmath.phase(line.points[0] - line.points[-1])
-    cosine = math.cos(initials.index(words) * math.pi / 4 - heading) if words in initials else 0
-    if abs(cosine) < MIN_END_COSINE:
-        start = first_end(survey.rows[at])
+    backwards = complex(line.points[0] - line.points[-1])
+    if not (sign := compass.sign_along(sample["from_end"], backwards)):
         raise _BadSampleError(
-            f"from_end is {sample['from_end'][:40]!r}, but that row's ends are {start} and "
-            + COMPASS[COMPASS.index(start) - 4]
+            f"from_end is {sample['from_end'][:40]!r}, but that row's ends are "
+            f"{compass.point_of(backwards)} and {compass.point_of(-backwards)}"
         )
     if along_m > line.end_m:
         raise _BadSampleError(f"that vine is past the end of a row of {line.end_m:.0f} m")
-    return at, along_m if cosine > 0 else line.end_m - along_m
+    return at, along_m if sign > 0 else line.end_m - along_m
 
 
 def _by_coordinates(survey: Survey, sample: dict[str, Any]) -> tuple[int, float]:

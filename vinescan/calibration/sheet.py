@@ -29,11 +29,13 @@ class Place(NamedTuple):
     kg: None = None
 
 
-def walking_sheet(survey: Survey, count: int, vine_spacing_m: float) -> list[Place]:
+def walking_sheet(survey: Survey, count: int, given_spacing_m: float | None) -> list[Place]:
     """For each block, one vine from each equal share of its vines, ranked by visible fruit."""
     fruit = {at: profile.cells("area_m2_per_m") for at, profile in survey.profiles.items()}
     places, is_named = [], bool(survey.settings.rows)
     for block in survey.blocks:
+        if not (vine_spacing_m := given_spacing_m or survey.settings.block(block).vine_spacing_m):
+            raise VinescanError(f"--sheet needs --vine-spacing, in metres: block {block} has none.")
         vines = np.array(
             [
                 (at, start_m, start_m + vine_spacing_m, 0)

@@ -6,7 +6,19 @@ import sys
 
 import typer
 
-from vinescan.cli import harvest, images, kit, logs, models, season, simulation, surveys, yields
+from vinescan.cli import (
+    harvest,
+    images,
+    kit,
+    leaves,
+    logs,
+    maps,
+    models,
+    season,
+    simulation,
+    surveys,
+    yields,
+)
 from vinescan.errors import VinescanError
 
 app = typer.Typer(
@@ -20,15 +32,19 @@ app.command()(simulation.simulate)
 app.command("import")(surveys.import_)
 app.command()(surveys.replay)
 app.command()(images.analyze)
+app.command()(leaves.leaf)
 app.command()(harvest.monitor)
 app.command()(yields.calibrate)
 app.command()(yields.evaluate)
+app.command()(maps.report)
+app.command()(maps.export)
 app.command()(season.season)
 app.command()(models.train)
 app.command()(models.score)
 app.command()(models.prelabel)
 app.command()(logs.gnss)
 app.command()(kit.doctor)
+app.command()(kit.engines)
 app.command()(kit.recover)
 app.command()(kit.lights_off)
 

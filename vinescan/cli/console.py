@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import math
+from enum import Enum
 from pathlib import Path
 from typing import Any, Callable, Iterator
 
@@ -12,10 +13,18 @@ import typer
 from vinescan.engines import Backend
 from vinescan.errors import VinescanError
 
+
+class Units(str, Enum):
+    METRIC = "metric"
+    US = "us"
+
+
+UNITS = typer.Option(Units.METRIC, case_sensitive=False, help="What the report opens in.")
+SURVEY = typer.Argument(..., help="A survey folder.")
 OVERWRITE = typer.Option(False, "--overwrite", help="Replace an earlier output of this command.")
 BACKEND = typer.Option(Backend.AUTO, help="What runs the networks.")
 KIT = typer.Option(None, help="A kit.yaml with the mounts and the row spacing.")
-BLOCKS = typer.Option(None, help="Row lines as GeoJSON.")
+BLOCKS = typer.Option(None, help="Block outlines or row lines, in any map format.")
 CALIBRATION = typer.Option(None, help="A calibration file, for t/ha.")
 MODELS = typer.Option(
     None, "--model", help="Your own ONNX file, or a folder of them. May be given again."
@@ -41,16 +50,6 @@ def numbers_by_name(option: str, typed: list[str] | None) -> dict[str, float]:
         if not 0 < numbers[name] < math.inf:
             raise VinescanError(f"{option} {text} should be a number such as 41.5.")
     return numbers
-
-
-@contextlib.contextmanager
-def needing_extra(extra: str) -> Iterator[None]:
-    try:
-        yield
-    except ModuleNotFoundError as error:
-        raise VinescanError(
-            f"This needs {error.name}. In the repository, run: pip install '.[{extra}]'"
-        ) from error
 
 
 @contextlib.contextmanager

@@ -6,6 +6,7 @@ from typing import List, Optional
 import typer
 
 from vinescan.cli import console
+from vinescan.errors import needing_extra
 
 
 def monitor(
@@ -27,7 +28,7 @@ def monitor(
     overwrite: bool = console.OVERWRITE,
 ) -> None:
     """Clean a yield monitor's file. Every record stays, with the reason if it is removed."""
-    with console.needing_extra("office"):
+    with needing_extra("office"):
         from vinescan.monitor import clean_monitor_file
         from vinescan.monitor.records import Layout
 

@@ -11,6 +11,7 @@ import typer
 
 from vinescan.cli import console
 from vinescan.engines import Backend
+from vinescan.errors import needing_extra
 
 
 class Method(str, Enum):
@@ -50,7 +51,7 @@ def analyze(
 
 
 def _grapesam(perceiver: Any, sam_name: str) -> Any:
-    with console.needing_extra("train"):
+    with needing_extra("train"):
         from vinescan.grapesam import GrapeSam
 
         return GrapeSam(perceiver, sam_name).analyze

@@ -1,7 +1,7 @@
-"""`vinescan doctor`, `recover` and `lights-off`."""
+"""`vinescan doctor`, `engines`, `recover` and `lights-off`."""
 
 from pathlib import Path
-from typing import Optional
+from typing import List, Optional
 
 import typer
 
@@ -31,6 +31,38 @@ def doctor(
         )
         worst = max(worst, status.level)
     raise typer.Exit(int(worst >= ERROR))
+
+
+def engines(
+    frames: Optional[Path] = typer.Option(None, help="Your own: a bag, or a folder of images."),
+    kit: Optional[Path] = console.KIT,
+    models: Optional[List[Path]] = console.MODELS,
+) -> None:
+    """Build the TensorRT engines, check them against the CPU, and time every back end."""
+    from vinescan.kit.engine_check import LIMITS, try_backends
+    from vinescan.kit.trial_frames import own_frames, simulated_frames
+    from vinescan.settings import Settings
+    from vinescan.survey.options import Options
+
+    settings = Options(kit, models=models or ()).applied_to(Settings()).kit
+    workload = own_frames(frames) if frames else simulated_frames(settings, 30)
+    print(
+        f"{len(workload)} {'of your' if frames else 'simulated'} frames, from JPEG to observation:"
+    )
+    failed = False
+    for trial in try_backends(workload, bool(frames), settings.models):
+        if isinstance(trial, str):
+            print(trial)
+            continue
+        speed = "{:.1f} ms a frame (99%: {:.1f}), {:.0f} frames/s on all cores"
+        print(f"{trial.backend.value}: {speed.format(*trial.latency_ms, trial.frames_per_s)}")
+        for name, value in trial.differences.items():
+            verdict = "FAIL" if name in trial.faults else "ok"
+            print(f"  {verdict:<5}{name}: {value:.2f}, of {LIMITS[name]:g} allowed", flush=True)
+        if trial.backend is Backend.TENSORRT_INT8:
+            print(f"The kit will use {'FP16' if trial.faults else 'INT8'}.")
+        failed |= bool(trial.faults) and trial.backend is Backend.TENSORRT_FP16
+    raise typer.Exit(int(failed))
 
 
 def recover(

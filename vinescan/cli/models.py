@@ -7,6 +7,7 @@ import typer
 
 from vinescan.cli import console
 from vinescan.engines import Backend
+from vinescan.errors import needing_extra
 
 CLUSTER_CLASSES = typer.Option(
     None, "--cluster-class", help="The label that means a cluster, where its name does not say."
@@ -15,7 +16,7 @@ CLUSTER_CLASSES = typer.Option(
 
 def train(
     task: str = typer.Argument(
-        ..., help="scout, berry or yield; or the papers' filter, canopy, points or clusters."
+        ..., help="scout, berry, leaf or yield; or the papers' filter, canopy, points or clusters."
     ),
     data: List[Path] = typer.Option(..., help="Labelled images, or a survey. May be repeated."),
     out: Path = typer.Option(..., help="Where the model goes. Run again to resume."),
@@ -32,7 +33,7 @@ def train(
     image_px: Optional[int] = typer.Option(None, help="The side of a yield network's frames."),
 ) -> None:
     """Train or fine-tune a model, on a GPU if there is one, and export it with its card."""
-    with console.needing_extra("train"):
+    with needing_extra("train"):
         from vinescan.training.run import choose_recipe, run_recipe
 
     schedule = {"steps": steps, "batch_size": batch_size, "learning_rate": learning_rate}
@@ -60,12 +61,18 @@ def score(
     """Score the models on labelled images, with every metric that the labels allow."""
     import json
 
-    with console.needing_extra("office"):
+    with needing_extra("office"):
         from vinescan.scoring import examples_to_score, score_examples
+        from vinescan.scoring.leaves import score_leaves
+    from vinescan.labels.diseases import diseases_named
+    from vinescan.leaf.diagnosis import Diagnoser
     from vinescan.perception.perceiver import Perceiver
 
     examples = examples_to_score(data, held_out_by, cluster_classes or ())
-    figures = score_examples(Perceiver(backend, models or ()), examples)
+    if any(map(diseases_named, examples)):
+        figures = score_leaves(Diagnoser(backend, models or ()), examples)
+    else:
+        figures = score_examples(Perceiver(backend, models or ()), examples)
     if as_json:
         print(json.dumps({name: figure._asdict() for name, figure in figures.items()}))
     else:
@@ -73,7 +80,7 @@ def score(
 
 
 def prelabel(
-    survey: Path = typer.Argument(..., help="A survey folder."),
+    survey: Path = console.SURVEY,
     bag: Path = typer.Option(..., help="The bag that it was made from, which has the images."),
     out: Path = typer.Option(..., help="The folder to create."),
     count: int = typer.Option(50, min=1, help="How many frames."),
@@ -82,7 +89,7 @@ def prelabel(
     overwrite: bool = console.OVERWRITE,
 ) -> None:
     """Export a survey's least certain frames, model-labelled, for correction in CVAT."""
-    with console.needing_extra("office"):
+    with needing_extra("office"):
         from vinescan.survey.prelabel import export_uncertain_frames
     from vinescan.perception.perceiver import Perceiver
 

@@ -7,6 +7,7 @@ from typing import Any, Dict, List, Optional
 import typer
 
 from vinescan.cli import console
+from vinescan.errors import needing_extra
 
 PARAMETERS = {
     "asymptote_pct": ("Asymptote", "{:.1f}%"),
@@ -18,25 +19,34 @@ PARAMETERS = {
 
 def season(
     inputs: List[Path] = typer.Argument(..., help="Surveys, folders of dated photos, or tables."),
-    out: Optional[Path] = typer.Option(None, help="A folder for the plot and the numbers."),
+    out: Optional[Path] = typer.Option(None, help="A folder for the report and the numbers."),
     closure: float = typer.Option(85, min=1, max=100, help="Forecast the date of this per cent."),
     start: Optional[datetime.datetime] = typer.Option(
         None, formats=["%Y-%m-%d"], help="Week 0, such as fruit set; the first date by default."
     ),
+    units: console.Units = console.UNITS,
     models: Optional[List[Path]] = console.MODELS,
     overwrite: bool = console.OVERWRITE,
 ) -> None:
-    """Fit each block's closure curve, and forecast when it reaches a chosen closure."""
-    with console.needing_extra("office"):
+    """Follow each block through the season, and forecast when it reaches a chosen closure."""
+    with needing_extra("office"):
         from vinescan.season import season as fit
 
         results = fit(
-            inputs, out, closure, start.date() if start else None, models or (), overwrite
+            inputs,
+            out,
+            closure,
+            start.date() if start else None,
+            models or (),
+            overwrite,
+            units.value,
         )
     print("\n".join(map(_describe, results)))
     if out:
-        print(f"Plot: {out / 'closure.png'}")
-    raise typer.Exit(int(all(result["problem"] for result in results)))
+        print(f"Report: {out / 'report.html'}")
+    # Surveys without closure still give a report of canopy and yield.
+    is_reported = out and any(result["source"].endswith("tractor") for result in results)
+    raise typer.Exit(int(all(result["problem"] for result in results) and not is_reported))
 
 
 def _describe(result: Dict[str, Any]) -> str:

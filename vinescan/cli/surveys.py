@@ -35,7 +35,9 @@ def import_(
 
 
 def replay(
-    bag: Path = typer.Argument(..., help="A bag folder or an .mcap file."),
+    bags: List[Path] = typer.Argument(
+        ..., metavar="BAG...", help="Folders or files of ROS 2 or 1."
+    ),
     out: Path = typer.Option(..., help="The survey folder to create."),
     row_spacing: Optional[float] = console.ROW_SPACING,
     blocks: Optional[Path] = console.BLOCKS,
@@ -47,15 +49,39 @@ def replay(
     any_date: bool = typer.Option(
         False, "--any-date", help="Use the calibration at another growth stage."
     ),
+    first_row: Optional[List[str]] = typer.Option(None, help="Its number: N, or BLOCK=N."),
+    rows_from: Optional[List[str]] = typer.Option(None, help="Its side: west, or BLOCK=west."),
+    left_topic: str = typer.Option(
+        "", help="In another recorder's bag: the images that face left."
+    ),
+    right_topic: str = typer.Option("", help="And those that face right."),
+    fix_topic: str = typer.Option("", help="And its NavSatFix, if it has several."),
+    rotate: Optional[List[str]] = typer.Option(
+        None, help="Degrees clockwise that make its images upright: 90, or left=90."
+    ),
+    units: console.Units = console.UNITS,
     models: Optional[List[Path]] = console.MODELS,
     backend: Backend = console.BACKEND,
+    scheduler: Optional[str] = typer.Option(None, metavar="ADDRESS", help="Of a Dask cluster."),
     overwrite: bool = console.OVERWRITE,
 ) -> None:
-    """Survey a bag: windows, a summary and a report with the map."""
+    """Survey bags as one drive: windows, a summary and a report. Run it again to resume."""
+    from vinescan.bags.foreign import TopicChoice
     from vinescan.survey import replay as core
     from vinescan.survey.options import Options
 
-    options = Options(kit, blocks, calibration, row_spacing, models or (), use_group, any_date)
+    options = Options(
+        *(kit, blocks, calibration, row_spacing, models or (), use_group, any_date),
+        console.texts_by_name("--first-row", first_row),
+        console.texts_by_name("--rows-from", rows_from),
+    )
+    turns = console.texts_by_name("--rotate", rotate)
+    if set(turns) - {"", "left", "right"} or set(turns.values()) - {"0", "90", "180", "270"}:
+        raise VinescanError("--rotate is 0, 90, 180 or 270, alone or after left= or right=.")
+    left_deg, right_deg = (int(turns.get(side, turns.get("", "0"))) for side in ("left", "right"))
+    choice = TopicChoice(left_topic, right_topic, fix_topic, left_deg, right_deg)
     with console.progress_bar("Replaying") as on_progress:
-        summary = core.replay(bag, out, options, backend, overwrite, on_progress)
+        summary = core.replay(
+            bags, out, options, backend, overwrite, on_progress, choice, scheduler, units.value
+        )
     console.print_summary(summary, out)

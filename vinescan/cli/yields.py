@@ -9,9 +9,8 @@ from typing import List, Optional
 import typer
 
 from vinescan.cli import console
-from vinescan.errors import VinescanError
+from vinescan.errors import VinescanError, needing_extra
 
-SURVEY = typer.Argument(..., help="A survey folder.")
 BAG = typer.Option(None, help="The bag with the images, for an estimator that reads them.")
 
 
@@ -21,7 +20,7 @@ class Moment(str, Enum):
 
 
 def calibrate(
-    survey: Path = SURVEY,
+    survey: Path = console.SURVEY,
     out: Optional[Path] = typer.Option(None, help="The calibration file, or the sheet as CSV."),
     sheet: Optional[int] = typer.Option(
         None, min=5, metavar="N", help="Only list N vines to pick in each block."
@@ -69,7 +68,7 @@ def calibrate(
         weight_at.value if weight_at else None,
         growth_factor,
     )
-    with console.needing_extra("office"):
+    with needing_extra("office"):
         blocks, is_simulated = calibration.calibrate(
             survey, out, weights, description, estimator, bag, overwrite
         )
@@ -80,7 +79,7 @@ def calibrate(
 
 
 def evaluate(
-    survey: Path = SURVEY,
+    survey: Path = console.SURVEY,
     truth: Path = typer.Option(..., help="A file from `vinescan monitor`, or other yield points."),
     out: Optional[Path] = typer.Option(None, help="A folder for the table, plots and maps."),
     estimators: Optional[List[Path]] = typer.Option(
@@ -90,7 +89,7 @@ def evaluate(
     overwrite: bool = console.OVERWRITE,
 ) -> None:
     """Score every yield estimator on ground that it was not fitted on."""
-    with console.needing_extra("office"):
+    with needing_extra("office"):
         from vinescan.evaluation.evaluate import evaluate as score
 
         table, is_simulated = score(survey, truth, out, estimators or (), bag, overwrite)
@@ -111,8 +110,6 @@ def _print_sheet(
     from vinescan.outputs import check_new_file, write_csv
     from vinescan.survey.stored import Survey
 
-    if not vine_spacing_m:
-        raise VinescanError("--sheet needs --vine-spacing, in metres.")
     places = walking_sheet(Survey.read(folder), count, vine_spacing_m)
     if out:
         check_new_file(out, overwrite)

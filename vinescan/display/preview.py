@@ -5,6 +5,7 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
+from vinescan.arrays import Pixels
 from vinescan.bags import topics
 from vinescan.bags.cdr import Message, stamped
 from vinescan.bags.encode import optical_frame
@@ -15,13 +16,17 @@ from vinescan.perception.overlay import BOX_RGB, draw_clusters
 WIDTH_PX = 180
 
 
-def preview_message(jpeg: bytes, seen: Observation) -> Message:
+def preview_rgb(jpeg: bytes, seen: Observation) -> Pixels:
     rgb, clusters = np.zeros((WIDTH_PX * 16 // 9, WIDTH_PX, 3), np.uint8), seen.clusters.copy()
     if seen.unusable_reason != CORRUPT:
         scale = WIDTH_PX / seen.width_px
         rgb = resize(JpegPicture(jpeg).rgb(WIDTH_PX), WIDTH_PX, round(seen.height_px * scale))
         clusters["box_px"] *= scale
-    rgb = draw_clusters(rgb, clusters)
+    return draw_clusters(rgb, clusters)
+
+
+def preview_message(jpeg: bytes, seen: Observation) -> Message:
+    rgb = preview_rgb(jpeg, seen)
     caption = f"{seen.side} {seen.unusable_reason.replace('_', ' ')}"
     cv2.putText(rgb, caption, (6, len(rgb) - 8), cv2.FONT_HERSHEY_SIMPLEX, 0.55, BOX_RGB, 1)
     return stamped(

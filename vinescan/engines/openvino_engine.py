@@ -5,30 +5,60 @@ from __future__ import annotations
 import sys
 import threading
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from vinescan.arrays import Floats, Pixels
 from vinescan.engines import Signature
+from vinescan.engines.int8 import ranges_in
 
 # Importing OpenVINO sends a usage event, unless its telemetry package fails to import.
 sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
 
 import openvino  # noqa: E402
+import openvino.opset13 as operations  # noqa: E402
 
 
 def signature_of(model: Path) -> Signature:
     graph = openvino.Core().read_model(model)
     image = graph.input()
-    metadata = (
-        graph.get_rt_info(["framework"]).astype(dict) if graph.has_rt_info("framework") else {}
-    )
     return Signature(
         tuple(size.get_length() if size.is_static else None for size in image.partial_shape),
         image.element_type == openvino.Type.f32,
         tuple(result.get_friendly_name().partition("/sink_port")[0] for result in graph.results),
-        {key: value.astype(str) for key, value in metadata.items()},
+        _metadata(graph),
     )
+
+
+def _metadata(graph: Any) -> dict[str, str]:
+    entries = (
+        graph.get_rt_info(["framework"]).astype(dict) if graph.has_rt_info("framework") else {}
+    )
+    return {key: value.astype(str) for key, value in entries.items()}
+
+
+def _round_to_eight_bits(graph: Any) -> None:
+    """Where the model allows it. OpenVINO then picks integer kernels for those convolutions."""
+    ranges = ranges_in(_metadata(graph))
+    rounded_inputs: dict[Any, Any] = {}
+
+    def rounded(values: Any, low: Floats, high: Floats, levels: int) -> Any:
+        limits = [np.asarray(limit, np.float32) for limit in (low, high)]
+        return operations.fake_quantize(values, *limits, *limits, levels).output(0)
+
+    for node in graph.get_ordered_ops() if ranges else ():
+        if node.get_friendly_name() in ranges:
+            low, high, weight_steps = ranges[node.get_friendly_name()]
+            (reader,) = node.output(0).get_target_inputs()
+            largest = 127 * np.reshape(weight_steps, (-1, 1, 1, 1))
+            reader.replace_source_output(rounded(node, -largest, largest, 255))
+            while not reader.get_node().get_type_name().endswith("Convolution"):
+                (reader,) = reader.get_node().output(0).get_target_inputs()
+            source = reader.get_node().input_value(0)
+            if source not in rounded_inputs:
+                rounded_inputs[source] = rounded(source, np.array(low), np.array(high), 256)
+            reader.get_node().input(0).replace_source_output(rounded_inputs[source])
 
 
 class OpenVinoEngine:
@@ -38,6 +68,7 @@ class OpenVinoEngine:
         core = openvino.Core()
         graph = core.read_model(model)
         graph.reshape(list(input_shape))
+        _round_to_eight_bits(graph)
         options = {
             "NUM_STREAMS": cores,
             "INFERENCE_NUM_THREADS": cores,

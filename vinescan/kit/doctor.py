@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import datetime
-import platform
 import tempfile
 import time
 from pathlib import Path
@@ -12,7 +11,7 @@ from typing import Callable, Iterator
 from vinescan.bags import topics
 from vinescan.bags.cdr import Message
 from vinescan.bags.decode import decode
-from vinescan.engines import Backend
+from vinescan.engines import Backend, idle_gpu_fault
 from vinescan.errors import DeviceError, VinescanError
 from vinescan.health import ERROR, OK, WARN, Status
 from vinescan.kit import recorder
@@ -23,10 +22,9 @@ from vinescan.kit.night import check_drivable
 from vinescan.kit.receiver import Receiver
 from vinescan.kit.sources import open_realsense
 from vinescan.kit.switches import HeaderPins, switch_all_off
+from vinescan.kit.trial_frames import simulated_frames
 from vinescan.kit.watch import temperature_status
 from vinescan.mapping.mapper import Mapper
-from vinescan.parallel import ordered_map
-from vinescan.perception.images import encode_jpeg
 from vinescan.perception.perceiver import Frame, Perceiver
 from vinescan.settings import SIDES, Kit, Settings
 from vinescan.settings.devices import FRAME_RATE_HZ
@@ -119,28 +117,16 @@ def _perception(kit: Kit, backend: Backend, frames: list[Frame]) -> Iterator[Sta
             yield Status(name, WARN, "The picture is wider than tall. Check rotation_deg.")
         elif reason:
             yield Status(name, WARN, f"It is unusable ({reason}). Check lens, lights and exposure.")
-    workload = [_simulated_frame(kit)] * 30
+    workload = simulated_frames(kit, 1) * 30
     start_s = time.perf_counter()
-    list(ordered_map(perceiver.observe, workload))
+    list(perceiver.observe_all(workload))
     rate_hz, needed_hz = len(workload) / (time.perf_counter() - start_s), 2 * FRAME_RATE_HZ
     level, message = OK, f"{rate_hz:.0f} frames/s on {perceiver.backend.value}"
-    if platform.machine() == "aarch64" and perceiver.backend is not Backend.TENSORRT:
-        level, message = WARN, f"{message}. On a Jetson, install pycuda to use the GPU."
+    if fault := idle_gpu_fault(perceiver.backend):
+        level, message = WARN, f"{message}. {fault}"
     elif rate_hz < needed_hz:
         level, message = WARN, f"{message}, under the {needed_hz} needed. Raise the power mode."
     yield Status("perception", level, message)
-
-
-def _simulated_frame(kit: Kit) -> Frame:
-    """A full workload, whatever the parked cameras happen to see."""
-    from vinescan.simulation.drive import View
-    from vinescan.simulation.render import Renderer
-    from vinescan.simulation.scenario import Scenario
-    from vinescan.simulation.vineyard import Vineyard
-
-    scenario = Scenario.model_validate({"image_width_px": kit.capture.size_px[1]})
-    rgb = Renderer(Vineyard(scenario)).render(View("left", 0, 1, 1, 10.0, 1.1, 0.0, 0.0))
-    return Frame("left", 0, encode_jpeg(rgb))
 
 
 def _gnss(settings: Settings, clock: KitClock) -> Iterator[Status]:

@@ -10,9 +10,10 @@ from vinescan.errors import VinescanError
 from vinescan.labels import folders
 from vinescan.labels.coco import read_coco
 from vinescan.labels.cvat import read_cvat
-from vinescan.labels.example import Example, images_in, is_visible
+from vinescan.labels.example import Example
 from vinescan.labels.shapes import to_examples
 from vinescan.labels.yolo import read_yolo, yolo_folders
+from vinescan.perception.image_files import images_in, is_visible
 
 _FILE_READERS = {".json": read_coco, ".xml": read_cvat}
 _SPLIT_NAMES = {"train", "val", "valid", "test"}

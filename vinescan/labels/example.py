@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Dict, Iterable, Sequence
+from typing import Any, Dict, Sequence
 
 import cv2
 import numpy as np
@@ -15,8 +15,6 @@ from vinescan.errors import VinescanError
 from vinescan.perception.images import Picture, UnreadableImageError, read_photo
 
 Rle = Dict[str, Any]  # COCO's run-length coding, so that thousands of masks fit in memory
-
-IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,15 +43,6 @@ def open_image(path: Path) -> Picture:
         return read_photo(path)
     except UnreadableImageError as error:
         raise VinescanError(f"Cannot read {path}: {error}.") from error
-
-
-def is_visible(path: Path) -> bool:
-    """Not one of the files that desktops and archivers leave about."""
-    return not path.name.startswith(".") and "__MACOSX" not in path.parts
-
-
-def images_in(paths: Iterable[Path]) -> list[Path]:
-    return sorted(p for p in paths if p.suffix.lower() in IMAGE_SUFFIXES and is_visible(p))
 
 
 def locate_image(labels_file: Path, name: str, size_px: tuple[int, int]) -> Path:

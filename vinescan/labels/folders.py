@@ -13,11 +13,10 @@ from vinescan.labels.example import (
     Example,
     box_of,
     encode,
-    images_in,
-    is_visible,
     open_image,
     patches_of,
 )
+from vinescan.perception.image_files import images_in, is_visible
 
 # Background, leaves, bunches, wood and posts.
 CANOPY_PALETTE = np.array([(0, 0, 0), (0, 255, 0), (255, 255, 255), (0, 0, 255), (255, 0, 0)])

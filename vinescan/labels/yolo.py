@@ -9,8 +9,9 @@ import numpy as np
 from pydantic import BaseModel
 
 from vinescan.errors import VinescanError
-from vinescan.labels.example import from_polygons, images_in, is_visible, open_image
+from vinescan.labels.example import from_polygons, open_image
 from vinescan.labels.shapes import Shape, Sheet
+from vinescan.perception.image_files import images_in, is_visible
 from vinescan.settings import read_yaml
 
 

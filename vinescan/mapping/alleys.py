@@ -62,7 +62,7 @@ def choose_alley(
 ) -> tuple[Layout, Alley | None]:
     if one_pass.is_headland and not layout.are_given:
         return layout, None
-    path = _centre_path(one_pass, kit)
+    path = centre_path(one_pass, kit)
     neighbours = _parallel_rows(layout.rows, path)
     alley = Alley({side: [] for side in SIDES}, kit.row_spacing_m or math.nan)
     shift_m = 0.0
@@ -73,7 +73,7 @@ def choose_alley(
     return layout, alley if any(alley.faced_rows.values()) else None
 
 
-def _centre_path(one_pass: Pass, kit: Kit) -> Path:
+def centre_path(one_pass: Pass, kit: Kit) -> Path:
     track, sign = one_pass.track, one_pass.forward_sign()
     centre = track.antenna - 1j * sign * np.exp(1j * track.axis_rad) * kit.antenna.left_m
     along_m = sign * progress_m(track)

@@ -26,6 +26,7 @@ from vinescan.settings import Kit
 
 USED, UNUSABLE, NO_FIX, STOPPED = "", "unusable", "no_fix", "stopped"
 TURNING, NO_CAMERA_INFO, OFF_ROW = "turning", "no_camera_info", "off_row"
+OUTSIDE_BLOCKS = "outside_blocks"
 REASONS = (
     USED,
     CORRUPT,
@@ -36,6 +37,7 @@ REASONS = (
     TURNING,
     NO_CAMERA_INFO,
     OFF_ROW,
+    OUTSIDE_BLOCKS,
 )
 MIN_RANGE_M = 0.2
 MIN_FRUIT_SHARE = 0.2

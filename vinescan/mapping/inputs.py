@@ -32,6 +32,14 @@ class CameraInfo(NamedTuple):
     intrinsics: Intrinsics
 
 
+class Snapshot(NamedTuple):
+    """A small picture of a frame, with its overlay."""
+
+    side: str
+    stamp_ns: int
+    jpeg: bytes
+
+
 class PublishedWindow(NamedTuple):
     """A window that an earlier run of the mapper sent out."""
 

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import datetime
 from collections import defaultdict
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+import shapely
 
 from vinescan.arrays import Floats, Records
 from vinescan.engines import Backend
@@ -28,7 +29,7 @@ from vinescan.mapping.windows import Division, Window, divide_row, measure_windo
 from vinescan.optics import Intrinsics
 from vinescan.perception.observation import Observation
 from vinescan.perception.perceiver import Frame
-from vinescan.settings import SIDES, Settings
+from vinescan.settings import SIDES, Kit, Settings
 
 FAR_DEG = 1.0
 FAR_FIXES = 10  # a receiver that has just started may send a few wild ones
@@ -66,6 +67,8 @@ class Mapper:
         self._optics: dict[tuple[str, Intrinsics], int] = {}  # and the first stamp of each
         self._far_fixes = 0
         self.plane: LocalPlane | None = None
+        self.outlines: dict[str, Any] = {}  # of the blocks, in metres
+        self._knows_the_ground = False
         self._first_layout = Layout((), are_given=False)
 
     def add(self, item: object) -> None:
@@ -104,7 +107,7 @@ class Mapper:
         if self.settings is None or len(positions) < 2:
             return []
         origin = float(positions["longitude"][0]), float(positions["latitude"][0])
-        if self.plane is None or (not self.settings.rows and self.plane.origin != origin):
+        if self.plane is None or (not self._knows_the_ground and self.plane.origin != origin):
             self.plane = LocalPlane(*origin)
         if self.weigher.date != self.date:
             self.weigher.date = self.date
@@ -166,11 +169,22 @@ class Mapper:
         return focal_px
 
     def _configure(self, settings: Settings) -> None:
-        kit, plane, rows = settings.kit, None, []
-        if settings.rows:
-            plane = LocalPlane(*settings.rows[0].longitude_latitude[0])
+        kit, plane, rows, outlines = settings.kit, None, [], {}
+        drawn = {
+            block.name: shapely.from_wkt(block.outline)
+            for block in settings.blocks
+            if block.outline
+        }
+        places = [*shapely.get_coordinates(list(drawn.values()))[:1].tolist()]
+        if places := places or [row.longitude_latitude[0] for row in settings.rows[:1]]:
+            plane = LocalPlane(*places[0])
             rows = given_rows(settings.rows, plane, kit.row_spacing_m)
-        spacing_m = min((row.spacing_m for row in rows), default=kit.row_spacing_m)
+            outlines = {
+                name: shapely.transform(s, plane.to_east_north) for name, s in drawn.items()
+            }
+        unlined = outlines.keys() - {row.block for row in rows}
+        spacings_m = [settings.spacing_m(settings.block(name)) for name in sorted(unlined)]
+        spacing_m = min(spacings_m + [row.spacing_m for row in rows], default=kit.row_spacing_m)
         if spacing_m is None:
             raise VinescanError(
                 "The row spacing is unknown. Give --row-spacing in metres, or --blocks with row "
@@ -187,13 +201,14 @@ class Mapper:
             raise VinescanError(
                 "The calibration's estimator reads images, so it runs only in `vinescan replay`."
             )
-        self.settings, self.plane = settings, plane
+        self.settings, self.plane, self.outlines = settings, plane, outlines
+        self._knows_the_ground = plane is not None
         self._first_layout = Layout(tuple(rows), are_given=bool(rows))
         self._forget_passes()
         self._check_calibration()
 
     def _is_near_the_rows(self, position: Position) -> bool:
-        if not (self.plane and self._first_layout.are_given):
+        if not (self.plane and self._knows_the_ground):
             return True
         longitude, latitude = self.plane.origin
         east_deg = (position.longitude - longitude + 180) % 360 - 180
@@ -202,7 +217,7 @@ class Mapper:
         self._far_fixes += 1
         if self._far_fixes >= FAR_FIXES and not len(self._positions.records):
             raise VinescanError(
-                f"The rows lie at longitude {longitude:.3f}, latitude {latitude:.3f}, but the "
+                f"The blocks lie at longitude {longitude:.3f}, latitude {latitude:.3f}, but the "
                 f"vehicle is at {position.longitude:.3f}, {position.latitude:.3f}. Check that the "
                 "blocks file is this vineyard's, and gives longitude first."
             )
@@ -229,7 +244,9 @@ class Mapper:
         for one_pass in passes[unchanged:]:
             frames_by_side, sweeps = self._frames_of(one_pass), []
             sees_fruit = {side: mostly_fruit(frames) for side, frames in zip(SIDES, frames_by_side)}
-            layout, alley = choose_alley(self.layout, one_pass, sees_fruit, settings.kit)
+            layout, alley = self.layout, None
+            if kit := self._kit_for(one_pass, settings):
+                layout, alley = choose_alley(self.layout, one_pass, sees_fruit, kit)
             for side, frames in zip(SIDES, frames_by_side):
                 if alley:
                     focal_px = self.focal_lengths_px(side, frames)
@@ -239,6 +256,18 @@ class Mapper:
             self.passes.append(MappedPass(one_pass, counts, layout, alley, sweeps))
         alleys = [mapped.alley for mapped in stale + self.passes[unchanged:] if mapped.alley]
         return {row for alley in alleys for rows in alley.faced_rows.values() for row in rows}
+
+    def _kit_for(self, one_pass: Pass, settings: Settings) -> Kit | None:
+        """With the spacing of the outline that the pass is in; None if it is in none."""
+        if self._first_layout.are_given or not self.outlines:
+            return settings.kit
+        points = one_pass.track.antenna[::5]
+        shapes = np.array(list(self.outlines.values()), object)[:, None]
+        distances_m = shapely.distance(shapes, shapely.points(points.real, points.imag))
+        nearest = int(distances_m.mean(axis=1).argmin())
+        spacing_m = settings.spacing_m(settings.block(list(self.outlines)[nearest]))
+        is_inside = distances_m.min() < spacing_m
+        return settings.kit.model_copy(update={"row_spacing_m": spacing_m}) if is_inside else None
 
     def _update_rows(self, changed: set[int], settings: Settings, plane: LocalPlane) -> None:
         sweeps_by_row = defaultdict(list)

@@ -40,7 +40,7 @@ def given_rows(
             line.row,
             shape,
             line.row_spacing_m or spacings_m[line.block],
-            np.ones(len(shape.points)),
+            np.full(len(shape.points), float(not line.is_fitted)),
         )
         for line, shape in zip(lines, shapes)
     ]

@@ -5,6 +5,7 @@ coarse_share: 0.4
 batch_size: 12
 learning_rate: 0.0012
 filter_head: {steps: 900, batch_size: 16, learning_rate: 0.003}
+int8_crops: 240
 canopy_teacher: facebook/dinov2-small
 sources:
   - path: night/train

@@ -8,13 +8,9 @@ import numpy as np
 import shapely
 
 from vinescan.arrays import Floats
-from vinescan.blocks import BLOCK_KEYS
-from vinescan.errors import VinescanError
+from vinescan.blocks import ONLY_BLOCK, read_blocks
 from vinescan.geodesy import LocalPlane
-from vinescan.gis import read_features
-from vinescan.tables import plain
 
-ONLY_BLOCK = "1"
 MAX_ROW_DISTANCE_M = 5.0  # without outlines, a record further from every row is in no block
 
 
@@ -22,18 +18,14 @@ class Ground:
     def __init__(self, path: Path | None, plane: LocalPlane) -> None:
         self._shapes, self._names = np.empty(0, object), np.empty(0, object)
         if path:
-            features = read_features(path)
-            self._shapes = shapely.make_valid(
-                shapely.transform(features.shapes, plane.to_east_north)
-            )
-            fields = {plain(name): values for name, values in features.fields.items()}
-            has_rows = (shapely.get_dimensions(self._shapes) == 1).any()
-            keys = [key for key in (*BLOCK_KEYS, *["name"] * (not has_rows)) if key in fields]
-            names = fields[keys[0]] if keys else [None] * len(self._shapes)
-            self._names = np.array([_name(name) for name in names], object)
+            blocks, rows = read_blocks(path)
+            named = [
+                (block.name, shapely.from_wkt(block.outline)) for block in blocks if block.outline
+            ]
+            named += [(row.block, shapely.LineString(row.longitude_latitude)) for row in rows]
+            self._names, shapes = (np.array(column, object) for column in zip(*named))
+            self._shapes = shapely.transform(shapes, plane.to_east_north)
         self._rows, self._outlines = (shapely.get_dimensions(self._shapes) == n for n in (1, 2))
-        if path and not (self._rows | self._outlines).any():
-            raise VinescanError(f"{path} has neither block outlines nor row lines.")
 
     def area_ha(self, block: str) -> float:
         return (
@@ -56,9 +48,3 @@ class Ground:
             blocks[:] = ""
             blocks[inside] = self._names[self._outlines][outline]
         return blocks, distances_m
-
-
-def _name(value: object) -> str:
-    if isinstance(value, float):
-        return ONLY_BLOCK if np.isnan(value) else f"{value:.12g}"
-    return str(value or "").strip() or ONLY_BLOCK

@@ -10,6 +10,7 @@ import numpy as np
 
 from vinescan.arrays import Flags, Floats, Integers, Pixels
 from vinescan.perception.crops import Crop
+from vinescan.perception.images import resize
 from vinescan.perception.network import Network
 from vinescan.perception.observation import (
     BLURRED,
@@ -27,6 +28,7 @@ MIN_SHARPNESS = 0.97
 MAX_BLACK_LEVEL = 65  # of 255. Between clear berries there is always a shadow
 MIN_SHARE_IN_VIEW = 0.6
 FRAME_EDGE_PX = 4
+MIN_EDGE_CONTRAST, MIDDLE_INSET = 0.26, 0.15
 MIN_PEAK = 0.05
 CENTRE_SHARPENING = 3  # a power of the network's centre map that suits the paper's threshold
 
@@ -89,6 +91,22 @@ def chosen_for_closure(boxes_px: Floats, width_px: int, height_px: int) -> Integ
     able = np.flatnonzero(box_faults(boxes_px, width_px, height_px) == "")
     off_centre_px = np.abs(boxes_px[able, 0] + boxes_px[able, 2] - width_px)
     return able[np.argsort(off_centre_px)[:CLOSURE_CLUSTERS_PER_FRAME]]
+
+
+def is_plainly_smeared(rgb: Pixels, box_px: Floats) -> bool:
+    """A look that costs a fiftieth of the network's, and turns away only what that would.
+
+    Berries have edges in every direction. This measures the weakest, against the brightness.
+    """
+    crop = Crop.around(box_px)
+    inset_px = MIDDLE_INSET * (box_px[2:] - box_px[:2])
+    x1, y1, x2, y2 = np.append(box_px[:2] + inset_px, box_px[2:] - inset_px).astype(int).tolist()
+    grey = cv2.cvtColor(rgb[y1:y2, x1:x2], cv2.COLOR_RGB2GRAY)
+    grey = resize(grey, *(crop.scale * grey.shape[::-1]).round().astype(int).tolist())
+    grey = cv2.GaussianBlur(grey.astype(np.float32), (0, 0), 0.7)
+    slopes = np.array([cv2.Sobel(grey, -1, *order).ravel() for order in ((1, 0), (0, 1))])
+    weakest = np.linalg.eigvalsh(slopes @ slopes.T / grey.size)[0]
+    return bool(weakest < (MIN_EDGE_CONTRAST * grey.mean()) ** 2)
 
 
 def read_cluster(network: Network, rgb: Pixels, box_px: Floats) -> Reading:

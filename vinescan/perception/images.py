@@ -16,6 +16,7 @@ from vinescan.errors import VinescanError
 
 MAX_IMAGE_PIXELS = 80_000_000
 JPEG_QUALITY = 90
+CLOCKWISE_TURNS = {1: 0, 6: 1, 3: 2, 8: 3}  # by EXIF orientation; the others are mirrored
 
 
 class UnreadableImageError(VinescanError):
@@ -82,15 +83,39 @@ class DecodedPicture:
         return encode_jpeg(self._pixels)
 
 
+class TurnedPicture:
+    """A phone's JPEG, which lies as the sensor did. It is turned once it is decoded, and small."""
+
+    def __init__(self, stored: Picture, quarter_turns: int) -> None:
+        self._stored, self._quarter_turns = stored, quarter_turns
+        size_px = stored.width_px, stored.height_px
+        self.width_px, self.height_px = size_px[::-1] if quarter_turns % 2 else size_px
+
+    def rgb(self, min_width_px: int | None = None) -> Pixels:
+        least_px = min_width_px and -(-min_width_px * self._stored.width_px // self.width_px)
+        return cv2.rotate(self._stored.rgb(least_px), self._quarter_turns - 1)
+
+    def jpeg(self) -> bytes:
+        return encode_jpeg(self.rgb())
+
+
 def read_photo(path: Path) -> Picture:
-    """Open any image file, upright. A plain JPEG takes the same route as a camera frame."""
     try:
-        data = path.read_bytes()
+        return open_photo(path.read_bytes())
+    except OSError as error:
+        raise UnreadableImageError(error.strerror) from error
+
+
+def open_photo(data: bytes) -> Picture:
+    """Any image, upright. A plain JPEG takes the same route as a camera frame."""
+    if data[4:11] in (b"ftyphei", b"ftypmif"):
+        raise UnreadableImageError("HEIC is not read; export the photo as JPEG")
+    try:
         image = Image.open(io.BytesIO(data))
         _check_size(*image.size)
-        is_upright = image.getexif().get(ExifTags.Base.Orientation, 1) == 1
-        if image.format == "JPEG" and image.mode == "RGB" and is_upright:
-            return JpegPicture(data)
+        turns = CLOCKWISE_TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+        if image.format in ("JPEG", "MPO") and image.mode == "RGB" and turns is not None:
+            return TurnedPicture(JpegPicture(data), turns) if turns else JpegPicture(data)
         ImageOps.exif_transpose(image, in_place=True)
         if image.mode.startswith("I;16"):  # Pillow would clip 16-bit grey rather than scale it
             return DecodedPicture(np.dstack([(np.asarray(image) >> 8).astype(np.uint8)] * 3))
@@ -98,7 +123,7 @@ def read_photo(path: Path) -> Picture:
     except UnidentifiedImageError as error:
         raise UnreadableImageError("not an image, or a corrupt one") from error
     except (OSError, SyntaxError, Image.DecompressionBombError) as error:
-        raise UnreadableImageError(getattr(error, "strerror", None) or str(error)) from error
+        raise UnreadableImageError(str(error)) from error
 
 
 def encode_jpeg(rgb: Pixels, quality: int = JPEG_QUALITY) -> bytes:

@@ -12,10 +12,13 @@ from vinescan.perception.network import identity_of
 MODELS_FOLDER = Path(__file__).parents[1] / "models"
 SCOUT, BERRY, DETECTOR, FILTER, CANOPY = "scout", "berry", "detector", "filter", "canopy"
 POINTS, CLUSTERS = "points", "clusters"  # GrapeSAM's
+LEAF, LEAF_CLASSIFIER = "leaf", "leaf classifier"
 CLUSTERS_SIDE_PX = 384
 _JOB_BY_OUTPUTS = {
     frozenset({"scores", "distances_px", "fruit", "canopy", "verdict", "features"}): SCOUT,
     frozenset({"maps", "centres", "quality"}): BERRY,
+    frozenset({"classes", "strangeness", "leaf", "symptoms"}): LEAF,
+    frozenset({"diseases"}): LEAF_CLASSIFIER,
     frozenset({"verdict"}): FILTER,
     frozenset({"canopy"}): CANOPY,
     frozenset({"centres"}): POINTS,
@@ -39,8 +42,9 @@ class Models:
                 )
             if own.setdefault(job, file) != file:
                 raise VinescanError(f"{own[job]} and {file} would both be the {job}. Give one.")
-        self.files = {job: MODELS_FOLDER / f"{job}.onnx" for job in (SCOUT, BERRY)}
+        self.files = {job: MODELS_FOLDER / f"{job}.onnx" for job in (SCOUT, BERRY, LEAF)}
         self.files.update(own)
+        self.stand_ins = list(own.values())
         # Everything that decides the visible fruit, and so whether a calibration still holds.
         self.scout_identity = self._identity(SCOUT, DETECTOR, FILTER, CANOPY)
         self.berry_identity = self._identity(BERRY)

@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Iterable, NamedTuple
+from typing import Iterable, Iterator, NamedTuple
 
 import numpy as np
 
 from vinescan.arrays import Floats, Records
 from vinescan.engines import Backend, choose_backend
+from vinescan.parallel import ordered_map
 from vinescan.perception import models
 from vinescan.perception.berries import (
     Reading,
     box_faults,
     chosen_for_closure,
     closure_pct,
+    is_plainly_smeared,
     read_cluster,
 )
 from vinescan.perception.crops import LARGE_PX, SMALL_PX
@@ -97,13 +99,14 @@ class Perceiver:
             sight.features,
         )
 
+    def observe_all(self, frames: Iterable[Frame]) -> Iterator[Observation]:
+        return ordered_map(self.observe, frames)
+
     def _add_closure(self, picture: Picture, clusters: Records) -> None:
         boxes_px = clusters["box_px"]
-        chosen = chosen_for_closure(boxes_px, picture.width_px, picture.height_px)
-        if len(chosen):
-            rgb = picture.rgb()
-            for index in chosen:
-                reading = read_cluster(self.berry_network, rgb, boxes_px[index])
+        for index in chosen_for_closure(boxes_px, picture.width_px, picture.height_px):
+            if not is_plainly_smeared(picture.rgb(), boxes_px[index]):
+                reading = read_cluster(self.berry_network, picture.rgb(), boxes_px[index])
                 if not reading.withheld_reason:
                     record_berries(clusters[index : index + 1], reading, has_closure=True)
 

@@ -14,6 +14,7 @@ from vinescan.engines import Backend
 from vinescan.errors import VinescanError
 from vinescan.outputs import write_atomically
 from vinescan.parallel import ordered_map
+from vinescan.perception.image_files import output_names
 from vinescan.perception.images import Picture, UnreadableImageError, encode_jpeg, read_photo
 from vinescan.perception.models import CLUSTERS, POINTS
 from vinescan.perception.observation import CORRUPT
@@ -119,15 +120,11 @@ def _rounded(value: float, decimals: int | None) -> float | None:
 def _picture_files(
     paths: Sequence[Path], folder: Path, overwrite: bool
 ) -> dict[Path, _PictureFiles]:
-    files: dict[Path, _PictureFiles] = {}
-    uses: dict[str, int] = {}
+    kinds = ("overlay", ".jpg"), ("canopy", ".png"), ("berries", ".png")
+    names = [output_names(paths, *kind) for kind in kinds]
+    files = {path: _PictureFiles(*(folder / each[path] for each in names)) for path in paths}
     inputs = {path.resolve() for path in paths}
-    for path in dict.fromkeys(paths):
-        use = uses[path.stem.lower()] = uses.get(path.stem.lower(), 0) + 1
-        repeat = f".{use}" if use > 1 else ""  # two cameras may use the same file names
-        kinds = f"overlay{repeat}.jpg", f"canopy{repeat}.png", f"berries{repeat}.png"
-        names = (f"{path.stem}.{kind}" for kind in kinds)
-        files[path] = _PictureFiles(*(folder / name for name in names))
+    for path in files:
         for file in files[path]:
             if file.resolve() in inputs:
                 raise VinescanError(f"{file} is one of the images. Choose another --out.")

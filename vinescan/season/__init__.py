@@ -10,11 +10,12 @@ from typing import Any, Sequence
 
 from vinescan.outputs import new_folder, write_csv
 from vinescan.season.curve import estimate
+from vinescan.season.history import Night, nights_of
 from vinescan.season.readings import read_readings
 from vinescan.season.series import Point, Series, fit_series
 
 SEASON_FORMAT = 1
-FILES = ("season.json", "closure.csv", "closure.png")
+FILES = ("season.json", "closure.csv", "closure.png", "nights.csv", "report.html")
 MAX_FORECAST_WEEKS = 26
 
 
@@ -25,12 +26,15 @@ def season(
     week_zero: datetime.date | None = None,
     models: Sequence[Path] = (),
     overwrite: bool = False,
+    units: str = "metric",
 ) -> list[dict[str, Any]]:
     """What season.json holds of each series."""
-    all_series = fit_series(read_readings(inputs, models), week_zero)
+    readings, visits = read_readings(inputs, models)
+    all_series, nights = fit_series(readings, week_zero), nights_of(visits)
     results = [_described(series, target_pct) for series in all_series]
     if out:
         from vinescan.season.plot import plot_series
+        from vinescan.season.report import render_season
 
         with new_folder(out, overwrite, FILES, inputs) as folder:
             text = json.dumps({"format": SEASON_FORMAT, "series": results}, indent=2)
@@ -38,6 +42,8 @@ def season(
             rows = ((s.block, s.source, *point) for s in all_series for point in s.points)
             write_csv(folder / "closure.csv", ("block", "source", *Point._fields), rows)
             plot_series(all_series, target_pct, folder / "closure.png")
+            write_csv(folder / "nights.csv", Night._fields, nights)
+            (folder / "report.html").write_bytes(render_season(all_series, results, nights, units))
     return results
 
 

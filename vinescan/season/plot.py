@@ -20,11 +20,11 @@ def plot_series(all_series: Sequence[Series], target_pct: float, path: Path) -> 
     rows = -(-len(all_series) // columns)
     figure = Figure((5 * columns, 3.8 * rows), layout="constrained")
     for number, series in enumerate(all_series, start=1):
-        _panel(figure.add_subplot(rows, columns, number), series, target_pct)
+        draw_closure(figure.add_subplot(rows, columns, number), series, target_pct)
     figure.savefig(path, dpi=130)
 
 
-def _panel(axes: Axes, series: Series, target_pct: float) -> None:
+def draw_closure(axes: Axes, series: Series, target_pct: float) -> None:
     weeks = [series.weeks(point.date) for point in series.points]
     closures_pct = [point.closure_pct for point in series.points]
     errors_pct = [point.standard_error_pct for point in series.points]

@@ -3,30 +3,22 @@
 from __future__ import annotations
 
 import datetime
-import json
-import logging
 import math
 import re
 from pathlib import Path
 from typing import Iterator, NamedTuple, Sequence
 
 import numpy as np
-import shapely
-from PIL import ExifTags, Image
 
 from vinescan.errors import VinescanError
-from vinescan.geodesy import LocalPlane
-from vinescan.labels.example import images_in, is_visible
+from vinescan.perception.exif import place_and_time
+from vinescan.perception.image_files import images_in, is_visible
 from vinescan.perception.photos import analyze_photos
-from vinescan.survey.summary import SURVEY_FORMAT
+from vinescan.season.history import Visit, read_visits
 from vinescan.tables import Table
-
-logger = logging.getLogger(__name__)
 
 TRACTOR, PHONE, TABLE = "tractor", "phone", "table"
 CLOSURE_HEADING = "((cluster_)?closure|vcc)(_pct)?"
-ENDS = ("start_longitude", "start_latitude", "end_longitude", "end_latitude")
-NIGHT_ENDS_H = 6  # a survey in the small hours belongs to the evening before
 
 
 class Reading(NamedTuple):
@@ -37,7 +29,10 @@ class Reading(NamedTuple):
     place: str = ""  # the same on every date, if the same window or cluster was read again
 
 
-def read_readings(paths: Sequence[Path], models: Sequence[Path] = ()) -> list[Reading]:
+def read_readings(
+    paths: Sequence[Path], models: Sequence[Path] = ()
+) -> tuple[list[Reading], list[Visit]]:
+    """Also all that the surveys among them measured."""
     readings: list[Reading] = []
     surveys = []
     for path in dict.fromkeys(path.resolve() for path in paths):
@@ -49,7 +44,12 @@ def read_readings(paths: Sequence[Path], models: Sequence[Path] = ()) -> list[Re
             surveys.append(path)
         else:
             readings += _from_photos(path, models)
-    return readings + _from_surveys(surveys)
+    visits = read_visits(surveys)
+    for block, place, date, window in visits:
+        closure_pct = math.nan if window.closure_pct is None else window.closure_pct
+        source = "simulated " * window.simulated + TRACTOR
+        readings.append(Reading(block, source, date, closure_pct, str(place)))
+    return readings, visits
 
 
 def _from_table(path: Path) -> Iterator[Reading]:
@@ -108,47 +108,6 @@ def _date_in(name: str) -> datetime.date | None:
 
 
 def _date_taken(photo: Path) -> datetime.date:
-    try:
-        with Image.open(photo) as image:
-            taken = image.getexif().get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.DateTimeOriginal]
-        return datetime.datetime.strptime(taken[:10], "%Y:%m:%d").date()
-    except (OSError, KeyError, ValueError) as error:
-        raise VinescanError(f"{photo} has no date. Name its folder like 2026-06-30.") from error
-
-
-def _from_surveys(folders: list[Path]) -> list[Reading]:
-    """Windows are matched on the ground, since rows laid from a track get new names each night."""
-    readings: list[Reading] = []
-    known_lines, known_names, plane, networks = np.empty(0, object), [], None, set()
-    for folder in folders:
-        summary = json.loads((folder / "summary.json").read_bytes())
-        if summary.get("format") != SURVEY_FORMAT or not summary["started_utc"]:
-            raise VinescanError(
-                f"{folder} has no date from GNSS, or is not of format {SURVEY_FORMAT}."
-            )
-        names = ("block", "closure_pct", "row_spacing_m", *ENDS)
-        table = Table(folder / "windows.csv", {name: name for name in names}, {})
-        if not table.row_numbers:
-            raise VinescanError(f"{folder} has no windows.")
-        ends_deg = np.column_stack([table.numbers(name) for name in ENDS]).reshape(-1, 2)
-        plane = plane or LocalPlane(*ends_deg[0])
-        ends = plane.to_metres(*ends_deg.T)
-        lines = shapely.linestrings(np.column_stack([ends.real, ends.imag]).reshape(-1, 2, 2))
-        reach_m = 0.45 * min(table.numbers("row_spacing_m"))
-        nearest = shapely.STRtree(known_lines).query_nearest(shapely.centroid(lines), reach_m)
-        matches = dict(nearest.T.tolist())
-        started = datetime.datetime.fromisoformat(summary["started_utc"][:19])
-        date = (started + datetime.timedelta(hours=ends_deg[0, 0] / 15 - NIGHT_ENDS_H)).date()
-        source = "simulated " * summary["simulated"] + TRACTOR
-        networks |= {models["berry"] for models in summary["models"]}
-        for at, (block, closure_pct) in enumerate(
-            zip(table.texts("block"), table.numbers("closure_pct"))
-        ):
-            if at not in matches:
-                known_names.append(block)
-            place = matches.get(at, len(known_names) - 1)
-            readings.append(Reading(known_names[place], source, date, closure_pct, str(place)))
-        known_lines = np.concatenate([known_lines, np.delete(lines, list(matches))])
-    if len(networks) > 1:
-        logger.warning("These surveys used different berry networks. Replay them with one.")
-    return readings
+    if taken := place_and_time(photo)["taken"]:
+        return datetime.datetime.fromisoformat(taken).date()
+    raise VinescanError(f"{photo} has no date. Name its folder like 2026-06-30.")

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Any, NamedTuple, Sequence
+from typing import Any, Mapping, NamedTuple, Sequence
 
-from vinescan.blocks import read_row_lines
+from vinescan.blocks import Ground, read_blocks
+from vinescan.blocks.numbering import renumbered, with_numbering
 from vinescan.errors import VinescanError
 from vinescan.mapping.weight.estimators import BUILT_IN
 from vinescan.settings import Calibration, Kit, Settings, read_yaml, validate
@@ -19,6 +20,8 @@ class Options(NamedTuple):
     models: Sequence[Path] = ()
     use_group: str | None = None  # of the calibration, for the blocks that it was not fitted on
     any_date: bool = False
+    first_row: Mapping[str, str] = {}  # by block name; "" stands for all
+    rows_from: Mapping[str, str] = {}
 
     def applied_to(self, recorded: Settings) -> Settings:
         """A kit file changes only the keys that it names. A calibration is never inherited.
@@ -32,10 +35,13 @@ class Options(NamedTuple):
         kit["models"] = [str(Path(path).absolute()) for path in self.models or kit["models"]]
         if self.row_spacing_m is not None:
             kit["row_spacing_m"] = self.row_spacing_m
+        ground = read_blocks(self.blocks) if self.blocks else Ground(recorded.blocks, recorded.rows)
+        blocks = with_numbering(ground.blocks, first_row=self.first_row, rows_from=self.rows_from)
         return Settings(
             simulated=recorded.simulated,
             kit=validate(Kit, kit, "--row-spacing"),
-            rows=read_row_lines(self.blocks) if self.blocks else recorded.rows,
+            rows=renumbered(ground.rows, blocks),
+            blocks=blocks,
             calibration=self._calibration(),
         )
 

@@ -22,6 +22,7 @@ from vinescan.outputs import new_folder
 from vinescan.perception.images import JpegPicture
 from vinescan.perception.observation import KEEP, VERDICTS, Observation
 from vinescan.perception.perceiver import Frame, Perceiver
+from vinescan.survey.stored import images_of
 
 FILES = ("labels.json", "annotations.xml", "images")
 LABELS = {CLUSTER: "any", CANOPY: "mask", **dict.fromkeys(VERDICTS, "tag")}
@@ -37,7 +38,7 @@ def export_uncertain_frames(
     if overwrite and (out / "annotations.xml").exists():
         _check_uncorrected(out / "annotations.xml")
     with new_folder(out, overwrite, FILES, [survey, bag]) as folder:
-        reader = BagReader(bag)
+        reader = images_of(survey, bag)
         recorded = {(m.topic.side, _stamp_ns(m)) for m in reader.messages(topics.IMAGES)}
         chosen = _least_certain(survey, recorded, count)
         if not chosen:

@@ -1,75 +1,134 @@
-"""Perception and the mapper over a whole bag."""
+"""Perception and the mapper over whole bags."""
 
 from __future__ import annotations
 
 import logging
+from collections import deque
 from pathlib import Path
-from typing import Any, Callable, Iterable, Iterator
+from typing import Any, Callable, Iterable, Iterator, Protocol, Sequence
 
 from vinescan.bags import encode, topics
 from vinescan.bags.cdr import Message
 from vinescan.bags.decode import DamagedMessageError, decode
-from vinescan.bags.reader import BagReader
+from vinescan.bags.foreign import TopicChoice
+from vinescan.bags.series import BagSeries
 from vinescan.bags.writer import BagWriter
 from vinescan.engines import Backend
-from vinescan.errors import VinescanError
+from vinescan.errors import VinescanError, needing_extra
+from vinescan.mapping.inputs import Snapshot
 from vinescan.mapping.mapper import Mapper
+from vinescan.mapping.outlines import with_fitted_rows
 from vinescan.outputs import new_folder
-from vinescan.parallel import ordered_map
+from vinescan.perception.models import Models
 from vinescan.perception.observation import Observation
 from vinescan.perception.perceiver import Frame, Perceiver
-from vinescan.settings import SIDES
+from vinescan.settings import SIDES, Settings
 from vinescan.survey.files import SURVEY_FILES, write_survey
+from vinescan.survey.journal import Journal
 from vinescan.survey.options import Options
+from vinescan.survey.snapshots import SnapshotKeeper
 
 logger = logging.getLogger(__name__)
 
+MOUNT_KEYS = {"forward_m", "left_m", "height_m", "tilt_deg"}
+# What two bags must agree on to make one survey.
+GEOMETRY: dict[str, Any] = {
+    **dict.fromkeys(("simulated", "rows", "blocks"), True),
+    "kit": {
+        **dict.fromkeys(("row_spacing_m", "window_length_m", "fruit_zone_half_width_m"), True),
+        **dict.fromkeys(("canopy", "antenna"), True),
+        "cameras": dict.fromkeys(SIDES, MOUNT_KEYS),
+    },
+}
+
+
+class Observer(Protocol):
+    backend: Backend
+    models: Models
+
+    def observe_all(self, frames: Iterable[Frame]) -> Iterator[Observation]: ...
+
 
 def replay(
-    bag: Path,
+    bags: Path | Sequence[Path],
     out: Path,
     options: Options = Options(),  # noqa: B008
     backend: Backend = Backend.AUTO,
     overwrite: bool = False,
     on_progress: Callable[[float], None] = lambda _: None,
+    choice: TopicChoice = TopicChoice(),  # noqa: B008
+    scheduler: str | None = None,
+    units: str = "metric",
 ) -> dict[str, Any]:
-    """Write the survey folder `out`, and return its summary."""
-    reader = BagReader(bag)
-    settings = options.applied_to(reader.settings())
+    """Write the survey folder `out`, and return its summary. After an interruption, it resumes."""
+    paths = [bags] if isinstance(bags, Path) else list(bags)
+    series = BagSeries(paths, choice)
+    settings = _common_settings(series, options)
     mapper = Mapper(backend, gets_images=True)
     mapper.add(settings)
-    inputs = [
-        bag,
-        options.kit,
-        options.blocks,
-        options.calibration,
-        *map(Path, settings.kit.models),
-    ]
-    with new_folder(out, overwrite, SURVEY_FILES, inputs) as folder:
+    inputs = [*paths, options.kit, options.blocks, options.calibration]
+    inputs += map(Path, settings.kit.models)
+    observer = _observer(backend, settings, scheduler)
+    networks = (
+        observer.backend.value,
+        observer.models.scout_identity,
+        observer.models.berry_identity,
+    )
+    with Journal(out, " ".join(networks)) as journal, new_folder(
+        out, overwrite, SURVEY_FILES, inputs
+    ) as folder:
         (folder / "bag").mkdir()
         with BagWriter(folder / "bag") as results:
-            start_ns = next(reader.messages(topics.RECORDED)).stamp_ns
+            start_ns = next((m.stamp_ns for m in series.readers[0].opening()), 0)
             results.write(encode.settings_message(settings, start_ns))
-            run = _Run(reader, mapper, results, on_progress)
-            perceiver = Perceiver(backend, settings.kit.models)
-            analysed = run.analyse_images(perceiver)
+            run = _Run(series, mapper, results, on_progress)
+            analysed = run.analyse_images(observer, journal)
             run.add_recorded_observations()
             windows = mapper.windows()
             if not any(len(mapper.frames[side].records) for side in SIDES):
-                raise VinescanError(reader.describe_lack("camera frames"))
+                raise VinescanError(series.describe_lack("camera frames"))
             if mapper.track is None:
-                raise VinescanError(reader.describe_lack("GNSS fix to place its frames with"))
+                raise VinescanError(series.describe_lack("GNSS fix to place its frames with"))
+            if fitted := with_fitted_rows(mapper):
+                mapper.add(fitted)
+                windows = mapper.windows()
+            snapshots = run.keeper.snapshots
+            results.write_all(map(encode.snapshot_message, snapshots))
             results.write_all(m for window in windows for m in encode.window_messages(window))
-        problems = sorted(reader.problems) + mapper.calibration_problems()
+        problems = series.problems + mapper.calibration_problems()
         if run.damaged_messages:
             problems.append(f"{run.damaged_messages} damaged messages were skipped.")
         for problem in problems:
             logger.warning(problem)
         origin = {
-            "bag": bag.resolve().name,
-            "backend": perceiver.backend.value if analysed else None,
+            "bag": ", ".join(reader.path.resolve().name for reader in series.readers),
+            "topics": choice._asdict(),
+            "backend": observer.backend.value if analysed else None,
+            "frames_resumed": journal.resumed,
         }
-        return write_survey(folder, mapper, windows, origin, problems)
+        return write_survey(folder, mapper, windows, origin, problems, snapshots, units)
+
+
+def _common_settings(series: BagSeries, options: Options) -> Settings:
+    first, *others = (options.applied_to(reader.settings()) for reader in series.readers)
+    for reader, other in zip(series.readers[1:], others):
+        if other.model_dump(include=GEOMETRY) != first.model_dump(include=GEOMETRY):
+            raise VinescanError(
+                f"{series.readers[0].path} and {reader.path} were recorded with different mounts, "
+                "spacings or rows. Give the --kit and --blocks that hold for both."
+            )
+    for reader in series.readers:
+        reader.assume(first.kit)
+    return first
+
+
+def _observer(backend: Backend, settings: Settings, scheduler: str | None) -> Observer:
+    if not scheduler:
+        return Perceiver(backend, settings.kit.models)
+    with needing_extra("cluster"):
+        from vinescan.survey.cluster import Cluster
+
+    return Cluster(scheduler, backend, settings.kit.models)
 
 
 class _Run:
@@ -77,37 +136,70 @@ class _Run:
 
     def __init__(
         self,
-        reader: BagReader,
+        series: BagSeries,
         mapper: Mapper,
         results: BagWriter,
         on_progress: Callable[[float], None],
     ) -> None:
-        self._reader, self._mapper, self._results = reader, mapper, results
-        self._on_progress = on_progress
-        self.damaged_messages = 0
+        self._series, self._mapper, self._results = series, mapper, results
+        self._on_progress, self._told_share = on_progress, 0.0
+        self.keeper = SnapshotKeeper()
+        self.damaged_messages = self._analysed = 0
 
-    def analyse_images(self, perceiver: Perceiver) -> int:
-        count = 0
-        for observation in ordered_map(perceiver.observe, self._frames()):
-            self._mapper.add(observation)
-            self._results.write(encode.observation_message(observation))
-            count += 1
-        return count
+    def analyse_images(self, observer: Observer, journal: Journal) -> int:
+        sent: deque[Frame] = deque()
+
+        def new_frames() -> Iterator[Frame]:
+            for frame in self._frames():
+                if known := journal.recall(frame):
+                    seen = decode(known.topic, known.data)
+                    assert isinstance(seen, Observation)
+                    self._take(frame, seen, known)
+                else:
+                    sent.append(frame)
+                    yield frame
+
+        for seen in observer.observe_all(new_frames()):
+            frame, message = sent.popleft(), encode.observation_message(seen)
+            journal.keep(frame, message)
+            self._take(frame, seen, message)
+        return self._analysed
 
     def add_recorded_observations(self) -> None:
         """For the frames whose images are not in the bag."""
-        if not self._reader.topic_names & {topic.name for topic in topics.OBSERVATIONS}:
+        names = {topic.name for topic in topics.OBSERVATIONS}
+        if not any(names & reader.topic_names for reader in self._series.readers):
             return
-        analysed = {side: self._mapper.frames[side].records["stamp_ns"].copy() for side in SIDES}
+        analysed = {
+            side: set(self._mapper.frames[side].records["stamp_ns"].tolist()) for side in SIDES
+        }
         for message, item in self._decoded(topics.OBSERVATIONS):
             assert isinstance(item, Observation)
-            stamps_ns = analysed[item.side]
-            if item.stamp_ns not in stamps_ns[stamps_ns.searchsorted(item.stamp_ns) :][:1]:
+            if item.stamp_ns not in analysed[item.side]:
                 self._mapper.add(item)
                 self._results.write(message)
 
+    def _take(self, frame: Frame, seen: Observation, message: Message) -> None:
+        self._mapper.add(seen)
+        self._results.write(message)
+        self.keeper.offer(frame.jpeg, seen)
+        self._analysed += 1
+
     def _frames(self) -> Iterator[Frame]:
-        for message, item in self._decoded((*topics.IMAGES, *topics.CONTEXT)):
+        lenses: dict[topics.Topic, bytes] = {}
+
+        def is_news(message: Message) -> bool:
+            """Camera info comes with every frame, and says the same after its stamp."""
+            if message.topic.type != topics.CAMERA_INFO["left"].type:
+                return True
+            before, lenses[message.topic] = lenses.get(message.topic), message.data[12:]
+            return before != lenses[message.topic]
+
+        wanted = (*topics.IMAGES, *topics.CONTEXT, *topics.SNAPSHOT.values())
+        for message, item in self._decoded(wanted, is_news):
+            if isinstance(item, Snapshot):
+                self.keeper.add(item)
+                continue
             self._mapper.add(item)
             if isinstance(item, Frame):
                 yield item
@@ -116,9 +208,13 @@ class _Run:
             if item is self._mapper.first_clock_reading:  # before hours are spent on the frames
                 self._mapper.weigher.check_date(self._mapper.date)
 
-    def _decoded(self, wanted: Iterable[topics.Topic]) -> Iterator[tuple[Message, object]]:
-        for message in self._reader.messages(tuple(wanted)):
-            self._on_progress(self._reader.read_bytes / self._reader.size_bytes)
+    def _decoded(
+        self, wanted: Sequence[topics.Topic], is_news: Callable[[Message], bool] = bool
+    ) -> Iterator[tuple[Message, object]]:
+        for message in filter(is_news, self._series.messages(wanted)):
+            if abs(self._series.share_read - self._told_share) > 0.001:
+                self._told_share = self._series.share_read
+                self._on_progress(self._told_share)
             try:
                 yield message, decode(message.topic, message.data)
             except DamagedMessageError:

@@ -10,13 +10,18 @@ from pathlib import Path
 from typing import Any, Iterable, NamedTuple
 
 import numpy as np
+from mcap.reader import make_reader
 
+from vinescan.arrays import Records
 from vinescan.bags import topics
 from vinescan.bags.decode import DamagedMessageError, decode
+from vinescan.bags.foreign import TopicChoice
 from vinescan.bags.reader import BagReader
+from vinescan.bags.storage import DAMAGE
 from vinescan.errors import VinescanError
 from vinescan.geodesy import LocalPlane
 from vinescan.mapping.frames import PLACED, Sweep
+from vinescan.mapping.inputs import Snapshot
 from vinescan.mapping.lines import Line
 from vinescan.mapping.mapper import Mapper
 from vinescan.mapping.profile import Profile
@@ -28,8 +33,8 @@ from vinescan.mapping.windows import Division, Window, measure_windows
 from vinescan.perception.observation import Observation
 from vinescan.perception.perceiver import Frame
 from vinescan.settings import Settings, validate
-from vinescan.survey.summary import SURVEY_FORMAT
 
+SURVEY_FORMAT = 1
 ROWS_FILE = "rows.npz"
 
 
@@ -70,13 +75,7 @@ class Survey:
 
     @classmethod
     def read(cls, folder: Path) -> Survey:
-        try:
-            with np.load(folder / ROWS_FILE) as file:
-                about, frames = json.loads(file["about"].tobytes()), file["frames"]
-        except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
-            raise VinescanError(
-                f"{folder} is not a survey: it has no whole {ROWS_FILE}. Run `vinescan replay`."
-            ) from error
+        about, frames = json.loads(_stored(folder, "about").tobytes()), _stored(folder, "frames")
         if about["format"] != SURVEY_FORMAT:
             raise VinescanError(f"{folder} is of format {about['format']}. Upgrade Vinescan.")
         counts = [count for row in about["rows"] for *_, count in row["sweeps"]]
@@ -95,7 +94,7 @@ class Survey:
             raise VinescanError(f"{folder} has no frame on any row.")
         return survey
 
-    def write(self, folder: Path) -> None:
+    def write(self, folder: Path, windows: list[Window]) -> None:
         about = {
             "format": SURVEY_FORMAT,
             "settings": self.settings.model_dump(mode="json"),
@@ -109,6 +108,7 @@ class Survey:
             folder / ROWS_FILE,
             about=np.frombuffer(json.dumps(about).encode(), np.uint8),
             frames=np.concatenate([np.empty(0, PLACED), *frames]),
+            windows=np.frombuffer(json.dumps([Window._fields, *windows]).encode(), np.uint8),
         )
 
     @functools.cached_property
@@ -131,7 +131,7 @@ class Survey:
         ]
 
     def observations(self) -> Iterable[Observation]:
-        return _read(self.folder / "bag", topics.OBSERVATIONS)
+        return _read(BagReader(self.folder / "bag"), topics.OBSERVATIONS)
 
     def load_frames(self, design: Design, bag: Path | None) -> None:
         """Put what a network reads in the store."""
@@ -148,10 +148,49 @@ class Survey:
         elif bag is None:
             raise VinescanError(f"The {design.arch} estimator reads images. Give their --bag.")
         else:
-            frames: Iterable[Frame] = _read(bag, topics.IMAGES)
+            frames: Iterable[Frame] = _read(images_of(self.folder, bag), topics.IMAGES)
             for frame in frames:
                 self.store.add_thumbnail(frame, design.image_px)
         self._loaded.add(design.image_px)
+
+
+def read_summary(folder: Path) -> dict[str, Any]:
+    try:
+        summary: dict[str, Any] = json.loads((folder / "summary.json").read_bytes())
+    except (OSError, ValueError) as error:
+        raise VinescanError(f"{folder} is not a survey: it has no whole summary.json.") from error
+    if summary.get("format") != SURVEY_FORMAT:
+        raise VinescanError(f"{folder} is of format {summary.get('format')}. Upgrade Vinescan.")
+    return summary
+
+
+def read_windows(folder: Path) -> list[Window]:
+    """As the replay wrote them, whatever a spreadsheet has since done to windows.csv."""
+    names, *rows = json.loads(_stored(folder, "windows").tobytes())
+    return [Window(**dict(zip(names, row))) for row in rows]
+
+
+def read_snapshots(folder: Path) -> list[Snapshot]:
+    """Through the bag's index, since they are a small part of it."""
+    wanted, snapshots = {topic.name: topic for topic in topics.SNAPSHOT.values()}, []
+    for path in sorted((folder / "bag").glob("*.mcap")):
+        try:
+            with path.open("rb") as file:
+                for _, channel, message in make_reader(file).iter_messages(list(wanted)):
+                    snapshots.append(decode(wanted[channel.topic], message.data))
+        except DAMAGE as error:
+            raise VinescanError(f"{path} is damaged. Replay the survey.") from error
+    return [snapshot for snapshot in snapshots if isinstance(snapshot, Snapshot)]
+
+
+def _stored(folder: Path, name: str) -> Records:
+    try:
+        with np.load(folder / ROWS_FILE) as file:
+            return np.asarray(file[name])
+    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
+        raise VinescanError(
+            f"{folder} is not a survey: it has no whole {ROWS_FILE}. Run `vinescan replay`."
+        ) from error
 
 
 def _described(row: Row, division: Division, sweeps: list[Sweep]) -> dict[str, Any]:
@@ -166,8 +205,13 @@ def _described(row: Row, division: Division, sweeps: list[Sweep]) -> dict[str, A
     }
 
 
-def _read(bag: Path, wanted: tuple[topics.Topic, ...]) -> Iterable[Any]:
-    for message in BagReader(bag).messages(wanted):
+def images_of(folder: Path, bag: Path) -> BagReader:
+    """The bag that a survey was made from, with its topics chosen as they were then."""
+    return BagReader(bag, choice=TopicChoice(**read_summary(folder).get("topics", {})))
+
+
+def _read(reader: BagReader, wanted: tuple[topics.Topic, ...]) -> Iterable[Any]:
+    for message in reader.messages(wanted):
         try:
             yield decode(message.topic, message.data)
         except DamagedMessageError:  # the replay passed over it too

@@ -3,62 +3,89 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from typing import Any, Iterable
+from typing import Any, Iterable, Sequence
 
 import numpy as np
 
 import vinescan
 from vinescan.arrays import Records
 from vinescan.gnss.fix import iso_utc
+from vinescan.mapping.accounting import block_names
 from vinescan.mapping.frames import REASONS
 from vinescan.mapping.mapper import MappedPass, Mapper
 from vinescan.mapping.redrive import Stretch, redrive_stretches
+from vinescan.mapping.rows import Row
 from vinescan.mapping.windows import Window
 from vinescan.perception.observation import CORRUPT
+from vinescan.settings import RowLine
+from vinescan.survey.stored import SURVEY_FORMAT
 from vinescan.survey.tonnes import block_tonnes
 
-SURVEY_FORMAT = 1
+MIN_SURVEYED_SHARE = 0.8  # of a row, or it counts as missed
+MAX_ONE_SIDED_SHARE = 0.2
+EARLIEST_STAMP_NS = 10**18  # 2001: a clock that reads earlier was never set
 
 
 def summarise_survey(
     mapper: Mapper, windows: list[Window], fates: Iterable[Records]
 ) -> dict[str, Any]:
     assert mapper.settings
-    counts = sum(np.bincount(side["reason"], minlength=len(REASONS)) for side in fates)
-    used, *left_out = np.asarray(counts).tolist()
-    left_out_by_reason = dict(zip(REASONS[1:], left_out))
-    total = used + sum(left_out)
+    frames, names = (
+        np.concatenate([side[["reason", "block"]] for side in fates]),
+        block_names(mapper),
+    )
+    counts = _count_frames(frames)
     by_block = defaultdict(list)
     for window in windows:
         by_block[window.block].append(window)
+    assert mapper.track
     clock = mapper.first_clock_reading
+    start_ns = clock.utc_ns if clock else int(mapper.track.stamp_ns[0])
     passes = [_describe_pass(mapper, mapped) for mapped in mapper.passes if mapped.sweeps]
     return {
         "format": SURVEY_FORMAT,
         "simulated": mapper.settings.simulated,
         "crs": "EPSG:4326",
-        "started_utc": iso_utc(clock.utc_ns) if clock else None,
-        "frames_total": total,
-        "frames_analyzed": total - left_out_by_reason[CORRUPT],
-        "frames_used": used,
-        "frames_left_out": left_out_by_reason,
+        "started_utc": iso_utc(start_ns) if start_ns > EARLIEST_STAMP_NS else None,
+        "frames_total": len(frames),
+        "frames_analyzed": len(frames) - counts["frames_left_out"][CORRUPT],
+        **counts,
         "windows": len(windows),
-        "blocks": [_describe_block(mapper, name, members) for name, members in by_block.items()],
+        "blocks": [
+            {
+                **_describe_block(mapper, name, members),
+                **_count_frames(frames[frames["block"] == names.index(name)]),
+            }
+            for name, members in by_block.items()
+        ],
+        "blocks_not_surveyed": [b.name for b in mapper.settings.blocks if b.name not in by_block],
         "doubtful_passes": sum(bool(one_pass["doubt"]) for one_pass in passes),
         "passes": passes,
         "redrive": [_describe_stretch(mapper, stretch) for stretch in redrive_stretches(mapper)],
         "vinescan": vinescan.__version__,
         "models": [{"scout": scout, "berry": berry} for scout, berry in sorted(mapper.networks)],
         "settings": mapper.settings.model_dump(
-            mode="json", exclude={"rows", "format", "simulated"}
+            mode="json", exclude={"rows", "blocks", "format", "simulated"}
         ),
-        "rows_from": "blocks file" if mapper.settings.rows else "track",
+        "rows_from": _source_of_rows(mapper.settings.rows),
     }
+
+
+def _source_of_rows(rows: Sequence[RowLine]) -> str:
+    if any(row.is_fitted for row in rows):
+        return "outlines and the track"
+    return "blocks file" if rows else "track"
+
+
+def _count_frames(fates: Records) -> dict[str, Any]:
+    used, *left_out = np.bincount(fates["reason"], minlength=len(REASONS)).tolist()
+    return {"frames_used": used, "frames_left_out": dict(zip(REASONS[1:], left_out))}
 
 
 def _describe_block(mapper: Mapper, name: str, windows: list[Window]) -> dict[str, Any]:
     """All but the tonnes cover only the windows that were seen."""
     assert mapper.plane
+    assert mapper.settings
 
     def mean(field: str, weights: list[float]) -> float | None:
         values = [getattr(window, field) for window in windows]
@@ -76,6 +103,7 @@ def _describe_block(mapper: Mapper, name: str, windows: list[Window]) -> dict[st
     area_m2_per_m = mean("fruit_area_m2_per_m", lengths_m)
     return {
         "block": name,
+        "variety": mapper.settings.block(name).variety,
         "rows": len({window.row for window in windows}),
         "row_length_m": sum(given) if given else None,
         "surveyed_length_m": sum(lengths_m),
@@ -90,7 +118,28 @@ def _describe_block(mapper: Mapper, name: str, windows: list[Window]) -> dict[st
         "canopy_pct": mean("canopy_pct", lengths_m),
         "gaps": total("gaps"),
         "gap_length_m": total("gap_length_m"),
+        **_row_coverage(windows, [row for row in layout.rows if row.block == name]),
         **block_tonnes(windows, layout.rows, mapper.plane, mapper.weigher),
+    }
+
+
+def _row_coverage(windows: Sequence[Window], rows: Sequence[Row]) -> dict[str, list[str]]:
+    """For one block. Rows laid from the track have no known length, so none of them is missed."""
+    seen_m: dict[str, float] = defaultdict(float)
+    one_sided_m: dict[str, float] = defaultdict(float)
+    for window in windows:
+        seen_m[window.row] += window.seen_length_m
+        one_sided_m[window.row] += window.seen_length_m * (window.sides < 2)
+    given = [row for row in rows if row.number is None]
+    return {
+        "missed_rows": [
+            r.name for r in given if seen_m[r.name] < MIN_SURVEYED_SHARE * r.line.end_m
+        ],
+        "one_sided_rows": [
+            name
+            for name, length_m in one_sided_m.items()
+            if length_m > MAX_ONE_SIDED_SHARE * seen_m[name]
+        ],
     }
 
 

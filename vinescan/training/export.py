@@ -25,7 +25,8 @@ def export(task: Task, photo_rgb: Pixels, path: Path) -> None:
     # At another size than it was traced at, which shows up any shape that the trace froze.
     pixels = resize(photo_rgb, width_px + 32 * task.takes_any_size, height_px)[None]
     partial, network = task.work_folder / path.name, task.network
-    write_onnx(network, task.output_names, pixels, partial, traced_shape=task.input_shape)
+    exported = task.exported or network
+    write_onnx(exported, task.output_names, pixels, partial, task.input_shape, task.metadata)
     save_weights(network, path)
     partial.replace(path)
 

@@ -90,7 +90,7 @@ def _refit_normalisation(stage: Stage, seed: int) -> None:
     """Averaged weights, run without dropout, give other statistics than any step had."""
     stage.network.eval()
     layers = [layer for layer in stage.network.modules() if isinstance(layer, nn.BatchNorm2d)]
-    for batch in range(1, min(NORMALISATION_BATCHES, stage.schedule.steps) + 1):
+    for batch in range(1, min(NORMALISATION_BATCHES, stage.schedule.steps) + 1) if layers else ():
         for layer in layers:
             layer.train().momentum = 1 / batch
         with half_precision():

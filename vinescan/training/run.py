@@ -71,7 +71,7 @@ def choose_recipe(
         {"path": str(path), "truth": truth and str(truth), "bag": bag and str(bag)}
         for path, truth, bag in zip_longest(data, truths, bags)
     ]
-    if task == "berry":  # few sets label gaps, and closure must not drift for want of them
+    if task in ("berry", "leaf"):  # few sets have gaps or scenes, and neither may be forgotten
         values["sources"] += [{"path": SIMULATED, "share": len(data) / 2}]
         values["simulated_blocks"] = 3
     return validate(Recipe, {**values, **given}, "The options"), Path()

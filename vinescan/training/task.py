@@ -22,7 +22,7 @@ class Trainable:
 
     archs: ClassVar[dict[str, str]]  # each with its description
     input_text: str
-    output_text: ClassVar[str]
+    output_text: str
     has_imagenet_weights = True
     usual_recipe: ClassVar[dict[str, Any]] = {
         "steps": 3000,
@@ -45,6 +45,8 @@ class Task(Trainable):
     input_shape: tuple[int, ...]
     output_names: tuple[str, ...]
     takes_any_size = True
+    exported: nn.Module | None = None  # where that is not the network whose weights are saved
+    metadata: dict[str, str] | None = None
 
     def stages(self, sets: Sets) -> Iterator[Stage]:
         raise NotImplementedError

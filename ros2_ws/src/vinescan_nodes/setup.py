@@ -3,6 +3,7 @@ from setuptools import setup
 NODES = (
     "camera",
     "gnss",
+    "leaf",
     "lights",
     "mapper",
     "monitor",

@@ -13,6 +13,7 @@ from vinescan.perception.images import resize
 from vinescan.perception.observation import VERDICTS
 from vinescan.perception.scout import MAP_STRIDE_PX, padded
 from vinescan.training.cut_outs import on_foliage
+from vinescan.training.eight_bits import fit_to_eight_bits
 from vinescan.training.filter_samples import FilterSampler, Judged
 from vinescan.training.loop import DEVICE, Stage, batch_of
 from vinescan.training.losses import detection_loss, map_loss
@@ -43,7 +44,7 @@ class ScoutTask(Task):
     )
     input_shape = (1, 864, 480, 3)
     output_names = ScoutNetwork.output_names
-    usual_recipe: ClassVar = {**Task.usual_recipe, "teacher": SHIPPED}
+    usual_recipe: ClassVar = {**Task.usual_recipe, "teacher": SHIPPED, "int8_crops": 240}
     network: ScoutNetwork
 
     def build(self) -> ScoutNetwork:
@@ -77,6 +78,18 @@ class ScoutTask(Task):
 
         yield Stage("scout", network, loss, recipe)
         yield Stage("filter", network.filter, filter_loss, filter_schedule)
+        if recipe.int8_crops:
+            rng, (count, rest) = (
+                np.random.default_rng(recipe.seed),
+                divmod(min(recipe.int8_crops, recipe.steps * recipe.batch_size), 8),
+            )
+            crops = [sample.rgb for sample in _draw_crops(*labelled, 7 * count + rest, FULL, rng)]
+            side_px = len(crops[0])  # and some from the filter's frames, many of them ruined
+            crops += [
+                frames.draw(1, rng)[0].rgb[80:, 80:][:side_px, :side_px] for _ in range(count)
+            ]
+            torch.manual_seed(recipe.seed)
+            self.exported, self.metadata = fit_to_eight_bits(network, batch_of(crops).cpu())
 
     def _loss(self, samples: list[Sample]) -> Tensor:
         levels = self.network.levels(batch_of([sample.rgb for sample in samples]))

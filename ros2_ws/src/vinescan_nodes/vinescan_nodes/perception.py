@@ -11,6 +11,7 @@ from vinescan.bags import encode, topics
 from vinescan.bags.decode import decode
 from vinescan.bags.topics import Topic
 from vinescan.display.preview import preview_message
+from vinescan.engines import idle_gpu_fault
 from vinescan.health import OK, WARN, RateMeter, Status
 from vinescan.kit.frame_queue import BACKGROUND_NICENESS, FrameQueue
 from vinescan.perception.perceiver import Frame, Perceiver
@@ -33,6 +34,7 @@ class PerceptionNode(Shell):
         self._perceiver = Perceiver(self.backend_parameter(), models)
         self._perceiver.warm_up()
         self.log.info(f"Networks run on {self._perceiver.backend.value}.")
+        self._gpu_fault = idle_gpu_fault(self._perceiver.backend) if self.night else ""
         self._queue = FrameQueue(
             self._observe, LIVE_QUEUE if self.night else REPLAY_QUEUE, self.fail
         )
@@ -72,9 +74,9 @@ class PerceptionNode(Shell):
             "dropped_frames": dropped,
             "worst_latency_ms": round(max(self._latencies_ms.copy(), default=0)),
         }
-        return [
-            Status("perception", WARN if dropped > before else OK, f"{dropped} dropped", values)
-        ]
+        level = WARN if dropped > before or self._gpu_fault else OK
+        message = f"{dropped} dropped" + f". {self._gpu_fault}" * bool(self._gpu_fault)
+        return [Status("perception", level, message, values)]
 
 
 def main() -> None:

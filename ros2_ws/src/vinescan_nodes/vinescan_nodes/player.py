@@ -36,11 +36,12 @@ class PlayerNode(Shell):
         self._awaited_nodes = self.parameter("wait_for", "perception mapper").split()
         self._reader = BagReader(bag)
         self._settings = options.applied_to(self._reader.settings())
+        self._reader.assume(self._settings.kit)
         Mapper().add(self._settings)  # refuses what the mapper node would, before anything plays
         has_images = any(message.topic in topics.IMAGES for message in self._reader.opening())
         self._frame_topics = topics.IMAGES if has_images else topics.OBSERVATIONS
         self._frames_sent = self._frames_observed = self._mapper_inputs = 0
-        self._held_s = 0.0
+        self._held_s, self._has_sent_a_fix = 0.0, False
         self._settle = self.node.create_client(Trigger, SETTLE_SERVICE)
         self.advertise([topics.SETTINGS, *topics.CONTEXT, *self._frame_topics])
         self.subscribe(topics.OBSERVATIONS, self._on_observation)
@@ -60,7 +61,7 @@ class PlayerNode(Shell):
         held_s, played_s = self._held_s, time.monotonic() - start_s
         if not self._frames_sent:
             raise VinescanError(self._reader.describe_lack("camera frames"))
-        if topics.FIX.name not in self._reader.topic_names:
+        if not self._has_sent_a_fix:
             raise VinescanError(self._reader.describe_lack("GNSS fix to place its frames with"))
         self._wait_for_perception(0)
         self._wait_for_mapper()
@@ -75,6 +76,7 @@ class PlayerNode(Shell):
     def _send(self, message: Message) -> None:
         self.publish(message)
         self._frames_sent += message.topic in self._frame_topics
+        self._has_sent_a_fix |= message.topic == topics.FIX
         self._mapper_inputs += 1  # an image reaches the mapper as its observation
 
     def _on_observation(self, _topic: Topic, _data: bytes) -> None:
