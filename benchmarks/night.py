@@ -47,7 +47,14 @@ def main(rows: int = 115, keep: Optional[Path] = None, live: bool = True) -> Non
         with BagWriter(bag) as writer:
             writer.write_all(_night(vineyard))
         run_command("replay", "replay", bag, "--out", survey)
-        run_command("calibrate", "calibrate", survey, "--tonnes", rows * 2, "--out", weights)
+        run_command(
+            "calibrate",
+            "calibrate",
+            survey,
+            *["--tonnes", rows * 2, "--area-ha", rows * 0.18],
+            "--out",
+            weights,
+        )
         again = folder / "calibrated"
         run_command(
             "replay with it", "replay", survey / "bag", "--calibration", weights, "--out", again
@@ -58,7 +65,8 @@ def main(rows: int = 115, keep: Optional[Path] = None, live: bool = True) -> Non
             sum(1 for _ in (again / n).open()) - 1 for n in ("frames.csv", "windows.csv")
         )
         print(
-            f"{frames} frames, {windows} windows; report {(again / 'report.html').stat().st_size / 1e6:.1f} MB"
+            f"{frames} frames, {windows} windows;",
+            f"report {(again / 'report.html').stat().st_size / 1e6:.1f} MB",
         )
     if live:
         _time_live(_night(vineyard), 3 * frames)
@@ -104,7 +112,8 @@ def _time_live(messages: Iterator[Message], count: int) -> None:
         update_ms, redraw_ms = 1000 * np.median(times_s, axis=0)
         print(
             f"Live, at {name} of the night: an update takes {update_ms:.0f} ms and its redraw "
-            f"{redraw_ms:.0f} ms; a late viewer gets {sum(len(m.data) for m in whole_map) / 1e6:.1f} MB"
+            f"{redraw_ms:.0f} ms; a late viewer gets "
+            f"{sum(len(m.data) for m in whole_map) / 1e6:.1f} MB"
         )
 
 

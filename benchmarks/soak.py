@@ -1,21 +1,26 @@
 """The whole kit on simulated devices, with a viewer attached: latency, drops and memory.
 
-python -m benchmarks.soak [--minutes 30]
+python -m benchmarks.soak [--minutes 30] [--frames FOLDER]
+
+With --frames the cameras loop those. Without, the simulator renders on the cores being measured.
 """
 
 import math
 import tempfile
 from pathlib import Path
+from typing import Optional
 
 import numpy as np
 import typer
 
 from tests.support import environments
+from vinescan.perception.image_files import images_in
+from vinescan.perception.images import read_photo
 
 WARM_UP_S = 60
 
 
-def main(minutes: float = 30) -> None:
+def main(minutes: float = 30, frames: Optional[Path] = None) -> None:
     duration_s = round(minutes * 60)
     rows = math.ceil(duration_s / 60) + 2
     scenario = {"seed": 6000, "rows": rows, "row_length_m": 200, "alleys": list(range(1, rows))}
@@ -27,6 +32,9 @@ def main(minutes: float = 30) -> None:
     ]
     environments.build_workspace().check_returncode()
     with tempfile.TemporaryDirectory() as scratch:
+        if frames:
+            files = images_in(frames.iterdir())
+            np.save(Path(scratch, "footage.npy"), [np.rot90(read_photo(f).rgb()) for f in files])
         heard, _ = environments.run_kit(Path(scratch), scenario, events)
         recorded_gb = sum(path.stat().st_size for path in Path(scratch).rglob("*.mcap")) / 1e9
 
@@ -46,9 +54,11 @@ def main(minutes: float = 30) -> None:
     print("Mapper:", heard["diagnostics"]["vinescan: mapper"])
     print(f"Recorded {recorded_gb:.1f} GB. Deaths: {heard.get('deaths', 'none')}.")
     print("Alerts:", sorted({alert["kind"] for alert in heard.get("alerts", [])}) or "none")
-    print("Resident MB at minute", *(f"{time_s / 60:5.0f}" for time_s in samples_s))
+    print(" Own MB, at minute...", *(f"{time_s / 60:5.0f}" for time_s in samples_s))
     for name in heard["memory_mb"][0]:
         print(f"{name:>21}", *(f"{sample[name]:5.0f}" for sample in heard["memory_mb"]))
+    totals = (sum(sample.values()) - sample["simulator"] for sample in heard["memory_mb"])
+    print("all but the simulator", *(f"{total:5.0f}" for total in totals))
 
 
 if __name__ == "__main__":

@@ -59,7 +59,11 @@ def main(data: Path, everything: bool = False) -> None:
                 print(f"  {name}: {theirs:.1f} frames/s; replay is {ours / theirs:.2f} times that")
         _print_cost(sets, 1 / results[2]["trials"]["pytorch"])
     for name in ("commands", "night", "live", "soak") if everything else ():
-        arguments = {"commands": [data], "live": [data / "night_row"], "soak": ["--minutes", "2"]}
+        arguments = {
+            "commands": [data],
+            "live": [data / "night_row"],
+            "soak": ["--frames", data / "night_row"],
+        }
         command = [sys.executable, "-m", f"benchmarks.{name}", *map(str, arguments.get(name, ()))]
         subprocess.run(command, check=True)
 
@@ -75,7 +79,8 @@ def _replay(name: str, images: list[Path], folder: Path) -> float:
         sum(summary["frames_left_out"][v] for v in VERDICTS[1:]),
     )
     print(
-        f"  {count} of {summary['frames_total']} analysed, {tossed} tossed: {count / seconds:.1f} frames/s"
+        f"  {count} of {summary['frames_total']} analysed, {tossed} tossed: "
+        f"{count / seconds:.1f} frames/s"
     )
     return float(count / seconds)
 

@@ -14,6 +14,7 @@ from vinescan.mapping.frames import REASONS
 from vinescan.mapping.inputs import CameraInfo, Position, Velocity
 from vinescan.mapping.live import WindowFeed
 from vinescan.mapping.mapper import Mapper
+from vinescan.mapping.track import build_track
 from vinescan.optics import Intrinsics
 from vinescan.perception.observation import Observation, unmeasured_clusters
 from vinescan.settings import Calibration, Camera, Cameras, Kit, Mount, Settings
@@ -52,6 +53,31 @@ def drive(name="straight", **changes):
 @functools.lru_cache(maxsize=None)
 def plain_windows(lines):
     return map_drive(drive(), lines)[1]
+
+
+def test_a_long_drive_mapped_as_it_goes_equals_one_mapped_at_once():
+    events = (
+        Event(pass_index=2, along_m=140, stop_s=70, reverse_m=8),
+        Event(pass_index=4, along_m=60, fix_loss_s=4),
+    )
+    scenario = Scenario(seed=23, rows=5, row_length_m=170, speed_m_s=8, events=events)
+    items = list(mapper_inputs(Drive(Vineyard(scenario)), False))
+    items.sort(key=lambda item: getattr(item, "stamp_ns", 0))
+    items.append(items.pop(len(items) // 5))  # one that comes very late
+    live, heard = Mapper(), {}
+    feed = WindowFeed(live)
+    for number, item in enumerate(items, start=1):
+        live.add(item)
+        if number % 173 == 0 or number == len(items):
+            heard.update({w.window_id: w for w in feed.news(settle=number == len(items))})
+    at_once = Mapper()
+    for item in items:
+        at_once.add(item)
+    assert {w for w in heard.values() if w.frames} == set(at_once.windows())
+    assert len(at_once.passes) == 6
+    whole = build_track(live._positions.records, live._velocities.records, live.plane)
+    np.testing.assert_allclose(live.track.speed_m_s, whole.speed_m_s, atol=1e-6)
+    assert (live.track.is_turning == whole.is_turning).all()
 
 
 def mapped(items):

@@ -20,7 +20,7 @@ KIT_INPUTS = {"scout": (1, 864, 480, 3), "berry": (1, 288, 192, 3), "leaf": (1, 
 OPERATORS_CHECKED = (
     "Add AveragePool BatchNormalization Cast Clip Concat Constant Conv DepthToSpace Exp Gemm "
     "Identity Mul ReduceMax ReduceMean Relu Resize Sigmoid Slice Softmax Split Sub Transpose "
-    "Div Reshape"
+    "Div Max Reshape"
 )
 shipped_models = pytest.mark.parametrize(
     "model", sorted(MODELS_FOLDER.glob("*.onnx")), ids=lambda path: path.stem

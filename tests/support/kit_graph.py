@@ -4,6 +4,7 @@ Each event is [seconds into the drive, action, target]. Beside it lie kit.yaml a
 """
 
 import json
+import re
 import sys
 import time
 from pathlib import Path
@@ -30,6 +31,8 @@ class Run:
         self.heard, self.node = self.listener.heard, self.listener.node
         self.night = start_night(Options(kit=folder / "kit.yaml"), True, folder / "scenario.yaml")
         self.devices = self.night.folder / "simulator"
+        if (folder / "footage.npy").exists():
+            (self.devices / "footage.npy").symlink_to(folder / "footage.npy")
         self.start_ns = json.loads((self.devices / "plan.json").read_text())["start_ns"]
         self.heard.update(night=str(self.night.folder), start_ns=self.start_ns, markers={})
         self.heard["clock_offset_ns"] = self.night.clock.offset_ns
@@ -134,13 +137,14 @@ class Run:
             )
 
     def note_memory(self, _):
-        pages = {
-            n: Path(f"/proc/{p.pid}/statm").read_text().split()[1]
-            for n, p in self.processes.items()
-        }
-        self.heard["memory_mb"].append(
-            {name: int(count) * 4096 / 1e6 for name, count in pages.items()}
-        )
+        """Each shared page counts once over all the processes. Footage is not the kit's."""
+
+        def own_mb(pid):
+            regions = re.split(r"\n(?=[0-9a-f]+-)", Path(f"/proc/{pid}/smaps").read_text())
+            own = "".join(region for region in regions if "footage.npy" not in region)
+            return sum(map(int, re.findall(r"^Pss: +(\d+)", own, re.MULTILINE))) * 1024 / 1e6
+
+        self.heard["memory_mb"].append({n: own_mb(p.pid) for n, p in self.processes.items()})
 
     def end(self, _):
         self.listener.stop(self.processes)

@@ -8,6 +8,7 @@ import math
 import struct
 from typing import Any, Callable
 
+import numpy as np
 from rosbags.serde import SerdeError
 
 from vinescan.bags import topics
@@ -26,7 +27,7 @@ from vinescan.mapping.inputs import (
     Velocity,
 )
 from vinescan.optics import Intrinsics
-from vinescan.perception.observation import Observation, unmeasured_clusters
+from vinescan.perception.observation import CLUSTER, Observation
 from vinescan.perception.perceiver import Frame
 from vinescan.settings import Settings, validate
 
@@ -88,7 +89,8 @@ def _clock_reading(message: Any, _side: str) -> ClockReading | None:
 
 
 def _observation(message: Any, side: str) -> Observation:
-    clusters = unmeasured_clusters(message.boxes_px.reshape(-1, 4), message.scores)
+    clusters = np.empty(len(message.scores), CLUSTER)
+    clusters["box_px"], clusters["score"] = message.boxes_px.reshape(-1, 4), message.scores
     clusters["closure_pct"], clusters["berry_count"] = message.closures_pct, message.berry_counts
     clusters["berry_diameter_px"] = message.berry_diameters_px
     return Observation(

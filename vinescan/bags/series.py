@@ -57,9 +57,12 @@ class BagSeries:
         for reader, shift_ns in self._parts:
             for message in reader.messages(wanted):
                 self.share_read = (earlier_bytes + reader.read_bytes) / size_bytes
+                if len(self._parts) == 1:
+                    yield message
+                    continue
                 with contextlib.suppress(DamagedMessageError, struct.error, IndexError):
                     message = shifted(message, shift_ns) if shift_ns else message
-                    if len(self._parts) > 1 and message.topic == topics.FIX:
+                    if message.topic == topics.FIX:
                         last_fix_ns = max(last_fix_ns, fix_ns := header_stamp_ns(message.data))
                         if fix_ns < earlier_fix_ns - MAX_OVERLAP_NS:
                             raise VinescanError(

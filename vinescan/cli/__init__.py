@@ -25,6 +25,8 @@ app = typer.Typer(
     help="Vineyard yield and cluster closure from a tractor's cameras.",
     no_args_is_help=True,
     add_completion=False,
+    rich_markup_mode=None,  # drawing boxes would take most of the time of --help
+    context_settings={"max_content_width": 100},
     pretty_exceptions_enable=False,
 )
 app.command()(simulation.demo)

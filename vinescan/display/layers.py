@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import bisect
 from collections import defaultdict
-from typing import NamedTuple
+from typing import Callable, NamedTuple
 
 from vinescan.mapping.windows import Window
 
@@ -19,15 +19,17 @@ CANOPY_STEPS_PCT = (40, 55, 70, 85)
 class Layer(NamedTuple):
     title: str
     unit: str
-    values: list[float | None]
+    value_of: Callable[[Window], float | None]
+    windows: list[Window]  # that the scale was made for
     steps: list[float]
     decimals: int
 
+    @property
+    def values(self) -> list[float | None]:
+        return list(map(self.value_of, self.windows))
+
     def colour(self, value: float | None) -> str:
         return UNMEASURED_COLOUR if value is None else COLOURS[bisect.bisect(self.steps, value)]
-
-    def text(self, value: float | None) -> str:
-        return "not measured" if value is None else f"{value:.{self.decimals}f}{self.unit}"
 
     def legend(self) -> list[tuple[str, str]]:
         steps = [f"{step:.{self.decimals}f}" for step in self.steps]
@@ -44,7 +46,7 @@ def fruit_layer(windows: list[Window]) -> Layer:
         return visible_fruit_layer(windows)
     steps = [sum(known) / len(known) * step for step in RELATIVE_STEPS]
     moments = " or ".join(sorted({window.weight_at for window in windows} - {""}))
-    return Layer(f"Yield (weight at {moments})", " t/ha", yields, steps, 1)
+    return Layer(f"Yield (weight at {moments})", " t/ha", lambda w: w.yield_t_ha, windows, steps, 1)
 
 
 def visible_fruit_layer(windows: list[Window]) -> Layer:
@@ -54,21 +56,20 @@ def visible_fruit_layer(windows: list[Window]) -> Layer:
         areas_m2[window.block] += (window.fruit_area_m2_per_m or 0) * window.length_m
         lengths_m[window.block] += window.length_m
     means = {block: area_m2 / lengths_m[block] for block, area_m2 in areas_m2.items() if area_m2}
-    shares = [
-        100 * (window.fruit_area_m2_per_m or 0) / means[window.block]
-        if window.block in means
-        else None
-        for window in windows
-    ]
+
+    def share_pct(window: Window) -> float | None:
+        mean = means.get(window.block)
+        return 100 * (window.fruit_area_m2_per_m or 0) / mean if mean else None
+
     steps = [100 * step for step in RELATIVE_STEPS]
-    return Layer("Visible fruit, against the block's mean", "%", shares, steps, 0)
+    return Layer("Visible fruit, against the block's mean", "%", share_pct, windows, steps, 0)
 
 
 def closure_layer(windows: list[Window]) -> Layer:
-    closures = [window.closure_pct for window in windows]
-    return Layer("Cluster closure", "%", closures, list(CLOSURE_STEPS_PCT), 0)
+    return Layer(
+        "Cluster closure", "%", lambda w: w.closure_pct, windows, list(CLOSURE_STEPS_PCT), 0
+    )
 
 
 def canopy_layer(windows: list[Window]) -> Layer:
-    covers = [window.canopy_pct for window in windows]
-    return Layer("Canopy cover", "%", covers, list(CANOPY_STEPS_PCT), 0)
+    return Layer("Canopy cover", "%", lambda w: w.canopy_pct, windows, list(CANOPY_STEPS_PCT), 0)

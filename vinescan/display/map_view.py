@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections import defaultdict
-from typing import Any, Callable, Hashable, Iterator
+from typing import Any, Callable, Hashable, Iterator, Tuple
 
 import numpy as np
 
@@ -13,11 +13,12 @@ from vinescan.bags.cdr import Message
 from vinescan.display import shapes
 from vinescan.display.layers import Layer, canopy_layer, closure_layer, fruit_layer
 from vinescan.display.shapes import LINE_LIST, LINE_STRIP
-from vinescan.mapping.mapper import Mapper
+from vinescan.mapping.mapper import MappedRow, Mapper
 from vinescan.mapping.redrive import redrive_stretches
 from vinescan.mapping.rows import Row
 from vinescan.mapping.windows import Window, window_ends
 
+Shown = Tuple[Tuple[Window, str], ...]  # each window with its colour
 ROWS_PER_PIECE = 8
 FIXES_PER_PIECE, FIXES_PER_POINT = 3000, 5
 WIDTH_M = {1: 0.7, 2: 1.8}  # by the number of sides seen
@@ -34,13 +35,17 @@ class MapView:
     def __init__(self, mapper: Mapper) -> None:
         self._mapper = mapper
         self._drawn: dict[Hashable, tuple[Hashable, Message, list[tuple[str, int]]]] = {}
+        self._scales: dict[str, tuple[Layer, Hashable]] = {}
+        self._looks: dict[int, tuple[list[MappedRow], dict[str, Shown]]] = {}
+        self._blocks: set[str] = set()
+        self._coloured = 0  # windows, since the scales were made
 
     def messages(self, windows: list[Window], everything: bool = False) -> list[Message]:
         """What has changed since the last call, or for a new viewer, the whole map."""
         messages, stale = [], set(self._drawn)
         for name, look, draw in self._pieces(windows):
             stale.discard(name)
-            is_new = name not in self._drawn or self._drawn[name][0] != look
+            is_new = name not in self._drawn or self._drawn[name][:1] != (look,)  # identity first
             if is_new:
                 markers = draw()
                 self._drawn[name] = (
@@ -48,6 +53,8 @@ class MapView:
                     shapes.marker_message(markers),
                     [(m.ns, m.id) for m in markers],
                 )
+            else:  # the same object is quicker to compare next time
+                self._drawn[name] = look, *self._drawn[name][1:]
             if is_new or everything:
                 messages.append(self._drawn[name][1])
         for name in stale:
@@ -64,29 +71,15 @@ class MapView:
         """Each piece's name, a value that changes whenever its look does, and how to draw it."""
         mapper = self._mapper
         yield "vehicle", None, _vehicle
-        spans, start = defaultdict(list), 0
-        for index, mapped in sorted(mapper.rows.items()):
-            spans[index // ROWS_PER_PIECE].append(
-                (index, slice(start, start + len(mapped.windows)))
-            )
-            start += len(mapped.windows)
-        for namespace, layer in (
-            ("yield", fruit_layer(windows)),
-            ("closure", closure_layer(windows)),
-            ("canopy", canopy_layer(windows)),
-        ):
-            legend = (layer.title, *layer.legend())
+        members = defaultdict(list)
+        for index in sorted(mapper.rows):
+            members[index // ROWS_PER_PIECE].append(mapper.rows[index])
+        self._update_looks(members, windows)
+        for namespace, (layer, legend) in self._scales.items():
             yield (namespace, "legend"), legend, functools.partial(_legend, namespace, layer)
-            colours = [layer.colour(value) for value in layer.values]
-            for piece, members in spans.items():
-                shown = tuple(
-                    pair for _, span in members for pair in zip(windows[span], colours[span])
-                )
-                yield (
-                    (namespace, piece),
-                    shown,
-                    functools.partial(self._windows, namespace, piece, shown),
-                )
+            for piece, (_, shown) in self._looks.items():
+                draw = functools.partial(self._windows, namespace, piece, shown[namespace])
+                yield (namespace, piece), shown[namespace], draw
 
         rows = mapper.layout.rows
         for piece in range(-(-len(rows) // ROWS_PER_PIECE)):
@@ -104,6 +97,35 @@ class MapView:
             draw = functools.partial(_path, "redrive", number, points)
             yield ("redrive", number), (points[0], points[-1]), draw
 
+    def _update_looks(self, members: dict[int, list[MappedRow]], windows: list[Window]) -> None:
+        """Scales follow the means. Remaking them only after as much other work keeps cost level."""
+        self._looks = {
+            piece: look
+            for piece, look in self._looks.items()
+            if list(map(id, look[0])) == list(map(id, members.get(piece, ())))
+        }
+        news = [
+            w for p in members.keys() - self._looks.keys() for r in members[p] for w in r.windows
+        ]
+        self._coloured += len(news)
+        is_idle = not news and self._coloured  # so that the map ends up exact
+        if is_idle or self._coloured >= len(windows) or {w.block for w in news} - self._blocks:
+            makers = {"yield": fruit_layer, "closure": closure_layer, "canopy": canopy_layer}
+            layers = {namespace: make(windows) for namespace, make in makers.items()}
+            self._scales = {n: (each, (each.title, *each.legend())) for n, each in layers.items()}
+            self._looks, self._coloured, self._blocks = {}, 0, {window.block for window in windows}
+        for piece in sorted(members.keys() - self._looks.keys()):
+            own = [window for row in members[piece] for window in row.windows]
+            self._looks[piece] = (
+                members[piece],
+                {
+                    namespace: tuple(
+                        (window, layer.colour(layer.value_of(window))) for window in own
+                    )
+                    for namespace, (layer, _) in self._scales.items()
+                },
+            )
+
     def _extent_m(self, index: int) -> tuple[float, float]:
         row, mapped = self._mapper.layout.rows[index], self._mapper.rows.get(index)
         if row.number is None:
@@ -112,9 +134,7 @@ class MapView:
             return 0, 0
         return float(mapped.division.edges_m[0]), float(mapped.division.edges_m[-1])
 
-    def _windows(
-        self, namespace: str, piece: int, shown: tuple[tuple[Window, str], ...]
-    ) -> list[Any]:
+    def _windows(self, namespace: str, piece: int, shown: Shown) -> list[Any]:
         assert self._mapper.plane
         markers = []
         for sides, width_m in WIDTH_M.items():

@@ -19,6 +19,9 @@ sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
 import openvino  # noqa: E402
 import openvino.opset13 as operations  # noqa: E402
 
+# Threads that race through OpenVINO's first NumPy conversion deadlock on the GIL.
+_NUMPY_LOCK = threading.Lock()
+
 
 def signature_of(model: Path) -> Signature:
     graph = openvino.Core().read_model(model)
@@ -66,9 +69,10 @@ class OpenVinoEngine:
 
     def __init__(self, model: Path, input_shape: tuple[int, ...], cores: int) -> None:
         core = openvino.Core()
-        graph = core.read_model(model)
-        graph.reshape(list(input_shape))
-        _round_to_eight_bits(graph)
+        with _NUMPY_LOCK:
+            graph = core.read_model(model)
+            graph.reshape(list(input_shape))
+            _round_to_eight_bits(graph)
         options = {
             "NUM_STREAMS": cores,
             "INFERENCE_NUM_THREADS": cores,
@@ -76,8 +80,8 @@ class OpenVinoEngine:
         }
         self._compiled = core.compile_model(graph, "CPU", options)
         self._per_thread = threading.local()
-        # Threads that race through OpenVINO's first NumPy conversion deadlock on the GIL.
-        self.run(np.zeros(input_shape, graph.input().element_type.to_dtype()))
+        with _NUMPY_LOCK:
+            self.run(np.zeros(input_shape, graph.input().element_type.to_dtype()))
 
     def run(self, rgb: Pixels) -> dict[str, Floats]:
         if not hasattr(self._per_thread, "request"):

@@ -6,6 +6,7 @@ import contextlib
 import hashlib
 import logging
 import queue
+import threading
 import weakref
 from pathlib import Path
 from typing import Any, Iterator
@@ -24,6 +25,7 @@ from vinescan.outputs import write_atomically
 
 LANES = 2  # so that one frame is copied while another is computed
 logger = logging.getLogger(__name__)
+_build_lock = threading.Lock()  # builds side by side would spoil each other's timing trials
 _trt_logger = trt.Logger(trt.Logger.WARNING)
 # trt.nptype of TensorRT 8.5 crashes with NumPy 1.24.
 _NUMPY_TYPES = {"UINT8": np.uint8, "HALF": np.float16, "FLOAT": np.float32}
@@ -38,7 +40,7 @@ class TensorRtEngine:
         )
         is_int8 = is_int8 and RANGES_KEY.encode() in model.read_bytes()
         is_shared = bool(device.get_attribute(cuda.device_attribute.INTEGRATED))
-        with _current(self._cuda_context):
+        with _build_lock, _current(self._cuda_context):
             runtime = trt.Runtime(_trt_logger)
             engine = _load(runtime, model, input_shape, is_int8)
             self._lanes = [_Lane(engine, input_shape, is_shared) for _ in range(LANES)]

@@ -33,8 +33,9 @@ GRADE_STEPS_PCT = (20, 40, 60)
 WORKING_SIDE_PX = 1000  # leaves a leaf that is a quarter of the photo wide its full detail
 MIN_PHOTO_SIDE_PX = 96
 MIN_LEAF_SHARE = 0.03  # of the square that holds the photo
-MIN_CONFIDENCE = 0.5
-MAX_HEALTHY_SEVERITY_PCT = 2.0
+MIN_CONFIDENCE, MAX_NO_LEAF_CHANCE = 0.7, 0.5
+MAX_STRANGENESS = 1.4
+MAX_HEALTHY_SEVERITY_PCT = 1.0
 CLOSE_UP_ZOOM = 0.3  # brings leaves nearer to the size that the scout knows
 
 
@@ -84,6 +85,8 @@ class Diagnoser:
         blend_colours: bool = False,
     ) -> None:
         self._perceiver, self._blend_colours = Perceiver(backend, stand_ins), blend_colours
+        # The blend can give the network's answer no more than its weight.
+        self._least_confidence = MIN_CONFIDENCE * (colours.NETWORK_WEIGHT if blend_colours else 1)
         self._network = self._perceiver.networks[models.LEAF]
         self._classifier = self._perceiver.networks.get(models.LEAF_CLASSIFIER)
 
@@ -96,7 +99,7 @@ class Diagnoser:
             whole["classes"][CLASSES.index(NO_LEAF)],
         )
         is_tiny = min(rgb.shape[:2]) < MIN_PHOTO_SIDE_PX
-        if is_tiny or no_leaf_chance > MIN_CONFIDENCE or outline.mean() < MIN_LEAF_SHARE:
+        if is_tiny or no_leaf_chance > MAX_NO_LEAF_CHANCE or outline.mean() < MIN_LEAF_SHARE:
             return Diagnosis(UNKNOWN, NO_LEAF, float(whole["classes"].max()), rgb, None)
         left, top, right, bottom = window_px = close_window(outline, *rgb.shape[1::-1])
         view = square_view(rgb[top:bottom, left:right], SIDE_PX)
@@ -106,7 +109,7 @@ class Diagnoser:
             return Diagnosis(UNKNOWN, NO_LEAF, float(close["classes"].max()), rgb, None)
         leaf = SeenLeaf(window_px, view, outline, outline & _above_half(close["symptoms"][0]))
         chances = self._chances(close["classes"], rgb[top:bottom, left:right], leaf)
-        reason = _doubt(chances, close["strangeness"], leaf.severity_pct)
+        reason = _doubt(chances, close["strangeness"], leaf.severity_pct, self._least_confidence)
         disease = UNKNOWN if reason else CLASSES[chances.argmax()]
         return Diagnosis(disease, reason, float(chances.max()), rgb, leaf)
 
@@ -133,14 +136,14 @@ def working_picture(picture: Picture) -> Pixels:
     return rgb if rgb.shape[1] < 1.5 * size_px[0] else resize(rgb, *size_px)
 
 
-def _doubt(chances: Floats, strangeness: Floats, severity_pct: float) -> str:
+def _doubt(chances: Floats, strangeness: Floats, severity_pct: float, least: float) -> str:
     best = int(chances.argmax())
     if CLASSES[best] not in DISEASES:
         return CLASSES[best]
     is_marked = CLASSES[best] == HEALTHY and severity_pct > MAX_HEALTHY_SEVERITY_PCT
-    if is_marked or strangeness[best] > 1:
+    if is_marked or strangeness[best] > MAX_STRANGENESS:
         return UNFAMILIAR
-    return UNSURE if chances[best] < MIN_CONFIDENCE else ""
+    return UNSURE if chances[best] < least else ""
 
 
 def _above_half(chances: Floats) -> Flags:

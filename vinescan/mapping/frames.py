@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import NamedTuple, Sequence
 
 import numpy as np
 
-from vinescan.arrays import Floats, Records
+from vinescan.arrays import Floats, Integers, Records
 from vinescan.mapping.alleys import OUTWARD, Alley
 from vinescan.mapping.canopy import band_cover_pct, fruit_zone_cover_pct, shows_a_gap
 from vinescan.mapping.closure import DIAMETER, PLACE
-from vinescan.mapping.parallax import TRACKED_BOXES, measure_parallax, tracked_boxes_px
+from vinescan.mapping.parallax import TRACKED_BOXES, is_whole, measure_parallax
 from vinescan.mapping.passes import Pass
 from vinescan.mapping.rows import Row
 from vinescan.perception.observation import (
     CANOPY_ROWS,
     CLOSURE_CLUSTERS_PER_FRAME,
+    CLUSTER,
     CORRUPT,
     NO_VINE,
     TOO_DARK,
@@ -52,7 +53,7 @@ FRAME = np.dtype(
         ("clusters", "f4"),
         ("box_share", "f4"),  # this and the next as the yield paper has them, without any fade
         ("bunches", "u2"),
-        ("tracked_px", "u2", (TRACKED_BOXES, 4)),
+        ("tracked_px", "u2", (TRACKED_BOXES, 4)),  # the whole boxes nearest the middle, then zeros
         ("readings", "f4", (CLOSURE_CLUSTERS_PER_FRAME, 4)),  # NaN where there are fewer
         ("fruit_span_px", "f4", 2),  # from the middle of the frame; NaN without fruit
         ("fruit_from_top", "f4"),  # as a share of the frame's height; NaN likewise
@@ -88,35 +89,53 @@ class Sweep(NamedTuple):
     frames: Records
 
 
-def summarise(observation: Observation) -> tuple[Any, ...]:
-    """A FRAME record.
+def summarise(observations: Sequence[Observation]) -> Records:
+    """FRAME records.
 
     Clusters count in full in mid-frame and fade out towards the sides, where they are cut off and
     dimly lit. The fade is a Hann window, so the weights of a cluster's three or four sightings add
     up to the same total wherever the frames happen to fall.
     """
-    clusters, width_px = observation.clusters, observation.width_px
+    frames = np.zeros(len(observations), FRAME)
+    for name in ("stamp_ns", "width_px", "height_px", "canopy_profile_pct"):
+        frames[name] = [getattr(seen, name) for seen in observations]
+    codes = {reason: code for code, reason in enumerate(REASONS)}
+    frames["reason"] = [codes.get(seen.unusable_reason, codes[UNUSABLE]) for seen in observations]
+    frames["bunches"] = counts = np.array([len(seen.clusters) for seen in observations])
+    clusters = np.frombuffer(b"".join(seen.clusters.tobytes() for seen in observations), CLUSTER)
+    owners = np.repeat(np.arange(len(frames)), counts)
     x1, y1, x2, y2 = clusters["box_px"].astype(float).T
-    weights = 1 - np.cos(np.pi * (x1 + x2) / max(width_px, 1))
-    readings = np.full((CLOSURE_CLUSTERS_PER_FRAME, 4), np.nan)
-    for reading, at in zip(readings, np.flatnonzero(np.isfinite(clusters["closure_pct"]))):
-        reading[:] = (x1[at] + x2[at] - width_px) / 2, *clusters[at].item()[2:5]
-    reason, areas_px2 = observation.unusable_reason, (x2 - x1) * (y2 - y1)
-    return (
-        observation.stamp_ns,
-        REASONS.index(reason if reason in REASONS else UNUSABLE),
-        width_px,
-        observation.height_px,
-        weights @ areas_px2,
-        weights.sum(),
-        areas_px2.sum() / max(width_px * observation.height_px, 1),
-        len(clusters),
-        tracked_boxes_px(clusters["box_px"], width_px),
-        readings,
-        (x1.min() - width_px / 2, x2.max() - width_px / 2) if len(clusters) else (np.nan, np.nan),
-        (y1 + y2).mean() / 2 / observation.height_px if len(clusters) else np.nan,
-        observation.canopy_profile_pct,
+    width_px, height_px = (
+        frames[n][owners].clip(1).astype(float) for n in ("width_px", "height_px")
     )
+    weights, areas_px2 = 1 - np.cos(np.pi * (x1 + x2) / width_px), (x2 - x1) * (y2 - y1)
+
+    def totals(values: Floats) -> Floats:
+        return np.bincount(owners, values, len(frames))
+
+    frames["area_px2"], frames["clusters"] = totals(weights * areas_px2), totals(weights)
+    frames["box_share"] = totals(areas_px2 / width_px / height_px)
+    frames["fruit_from_top"] = totals((y1 + y2) / 2 / height_px) / np.where(counts, counts, np.nan)
+    frames["fruit_span_px"] = frames["readings"] = np.nan
+    firsts = (np.cumsum(counts) - counts)[counts > 0]
+    for end, (extreme, x) in enumerate(((np.minimum, x1), (np.maximum, x2))):
+        frames["fruit_span_px"][counts > 0, end] = extreme.reduceat(x - width_px / 2, firsts)
+    off_centre_px = (x1 + x2 - width_px) / 2
+    at, places = _first_of_each(
+        np.flatnonzero(np.isfinite(clusters["closure_pct"])), owners, CLOSURE_CLUSTERS_PER_FRAME
+    )
+    measures = [clusters[name][at] for name in ("closure_pct", "berry_count", "berry_diameter_px")]
+    frames["readings"][owners[at], places] = np.column_stack([off_centre_px[at], *measures])
+    central = np.lexsort((np.abs(off_centre_px), owners))
+    at, places = _first_of_each(central[is_whole(x1, x2, width_px)[central]], owners, TRACKED_BOXES)
+    frames["tracked_px"][owners[at], places] = clusters["box_px"][at].round()
+    return frames
+
+
+def _first_of_each(ordered: Integers, owners: Integers, count: int) -> tuple[Integers, Integers]:
+    """Of clusters in order of frame, each frame's first few, and their places within it."""
+    places = np.arange(len(ordered)) - np.searchsorted(owners[ordered], owners[ordered])
+    return ordered[places < count], places[places < count]
 
 
 def mostly_fruit(frames: Records) -> bool:

@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from vinescan.mapping.inputs import PublishedWindow
-from vinescan.mapping.mapper import Mapper
+from vinescan.mapping.mapper import MappedRow, Mapper
 from vinescan.mapping.windows import Window, withdrawal
 
 STILL_SEEING_NS = 10**9
@@ -19,11 +19,15 @@ class WindowFeed:
     def __init__(self, mapper: Mapper) -> None:
         self._mapper = mapper
         self._published: dict[str, Window] = {}
+        self._told: dict[int, MappedRow] = {}  # a row is a new object whenever it is measured again
+        self._held_back: set[int] = set()
+        self._has_inherited = False
         self.windows: list[Window] = []  # as of the last call of `news`
 
     def inherit(self, window: PublishedWindow) -> None:
         """Answer for a window that a mapper sent before it died: repeat it or withdraw it."""
         self._published.setdefault(window.window_id, withdrawal(window))
+        self._has_inherited = True
 
     def news(self, settle: bool = False) -> list[Window]:
         """Windows that are new, changed or withdrawn since the last call.
@@ -33,9 +37,20 @@ class WindowFeed:
         `settle` holds nothing back.
         """
         self.windows = self._mapper.windows()
-        current = {window.window_id: window for window in self.windows}
+        rows = self._mapper.rows
+        stale = {at: row for at, row in self._told.items() if rows.get(at) is not row}
+        fresh = {at: rows[at] for at in sorted(rows) if rows[at] is not self._told.get(at)}
+        for at in self._held_back & rows.keys():
+            fresh[at] = rows[at]
+        current = {w.window_id: w for row in fresh.values() for w in row.windows}
+        doubtful = [w.window_id for row in stale.values() for w in row.windows]
+        if self._has_inherited:
+            current = {window.window_id: window for window in self.windows}
+            doubtful = list(self._published)
+        self._told, self._has_inherited = dict(rows), False
         in_view, unsettled = (set(), set()) if settle else self._in_progress()
-        gone = [window_id for window_id in self._published if window_id not in current]
+        self._held_back = {s.row for s in self._mapper.passes[-1].sweeps} if unsettled else set()
+        gone = [name for name in doubtful if name in self._published and name not in current]
         news = [withdrawal(self._published.pop(window_id)) for window_id in gone]
         for window_id, window in current.items():
             before = self._published.get(window_id)
@@ -49,11 +64,8 @@ class WindowFeed:
     def _in_progress(self) -> tuple[set[str], set[str]]:
         in_view: set[str] = set()
         unsettled: set[str] = set()
-        track, passes = self._mapper.track, self._mapper.passes
-        if track is None or not passes:
-            return in_view, unsettled
-        since_pass = track.stamp_ns > passes[-1].source.track.stamp_ns[-1]
-        if track.is_moving[since_pass].any():
+        passes = self._mapper.passes
+        if not self._mapper.is_in_a_pass():
             return in_view, unsettled
         for sweep in passes[-1].sweeps:
             division, last = self._mapper.rows[sweep.row].division, sweep.frames[-1]

@@ -17,12 +17,13 @@ from vinescan.gnss.fix import utc_date
 from vinescan.health import Alert
 from vinescan.mapping.alleys import Alley, Layout, choose_alley
 from vinescan.mapping.frames import FRAME, MIN_RANGE_M, Sweep, mostly_fruit, place_frames, summarise
+from vinescan.mapping.growing_track import GrowingTrack
 from vinescan.mapping.inputs import CameraInfo, ClockReading, Position, Velocity
 from vinescan.mapping.passes import Pass, find_passes
 from vinescan.mapping.profile import Profile
 from vinescan.mapping.rows import Row, given_rows
 from vinescan.mapping.table import StampedTable
-from vinescan.mapping.track import POSITION, VELOCITY, Track, build_track
+from vinescan.mapping.track import POSITION, VELOCITY, Track
 from vinescan.mapping.weight.frame_store import FrameStore
 from vinescan.mapping.weight.weigher import Weigher
 from vinescan.mapping.windows import Division, Window, divide_row, measure_windows
@@ -56,7 +57,7 @@ class Mapper:
         self.settings: Settings | None = None
         self._backend, self._gets_images, self._store = backend, gets_images, FrameStore()
         self.weigher = Weigher(None, self._store)
-        self.frames = {side: StampedTable(FRAME) for side in SIDES}
+        self.frames = {side: StampedTable(FRAME, summarise) for side in SIDES}
         self.networks: set[tuple[str, str]] = set()
         self.first_clock_reading: ClockReading | None = None
         self.alerts: dict[tuple[int, str], Alert] = {}  # the last word on each
@@ -66,6 +67,7 @@ class Mapper:
         self._positions, self._velocities = StampedTable(POSITION), StampedTable(VELOCITY)
         self._optics: dict[tuple[str, Intrinsics], int] = {}  # and the first stamp of each
         self._far_fixes = 0
+        self._growing: GrowingTrack | None = None
         self.plane: LocalPlane | None = None
         self.outlines: dict[str, Any] = {}  # of the blocks, in metres
         self._knows_the_ground = False
@@ -74,7 +76,7 @@ class Mapper:
     def add(self, item: object) -> None:
         """Take any decoded message. Those that do not bear on the map are ignored."""
         if isinstance(item, Observation):
-            self.frames[item.side].add(summarise(item))
+            self.frames[item.side].add(item)
             if self.settings is None or self.weigher.needs_features:
                 self._store.add_features(item)
             if (item.scout, item.berry_network) not in self.networks:
@@ -112,9 +114,17 @@ class Mapper:
         if self.weigher.date != self.date:
             self.weigher.date = self.date
             self._forget_passes()
-        self.track = build_track(positions, self._velocities.records, self.plane)
-        self._update_rows(self._update_passes(self.track, self.settings), self.settings, self.plane)
-        return [window for _, row in sorted(self.rows.items()) for window in row.windows]
+        if self._growing is None or self._growing.plane is not self.plane:
+            self._growing = GrowingTrack(self.plane)
+        moved_ns = min(t.take_earliest_change_ns() for t in (self._positions, self._velocities))
+        self.track, moved_ns = self._growing.update(positions, self._velocities, moved_ns)
+        changed_ns = min(moved_ns, *(t.take_earliest_change_ns() for t in self.frames.values()))
+        changed_rows = self._update_passes(self.track, changed_ns, self.settings)
+        self._update_rows(changed_rows, self.settings, self.plane)
+        windows: list[Window] = []
+        for index in sorted(self.rows):
+            windows += self.rows[index].windows
+        return windows
 
     @property
     def date(self) -> datetime.date | None:
@@ -144,15 +154,18 @@ class Mapper:
         )
         return sorted({reason for reason in reasons if reason and isinstance(reason, str)})
 
+    def is_in_a_pass(self) -> bool:
+        """Whether the vehicle has not moved on from the latest one."""
+        if self.track is None or not self.passes:
+            return False
+        after = self.track.stamp_ns.searchsorted(self.passes[-1].source.track.stamp_ns[-1], "right")
+        return not self.track.part(slice(after, None)).is_moving.any()
+
     def heading_rad(self) -> float:
         """Of the vehicle at the last update, for display."""
         if self.track is None:
             return 0.0
-        in_pass = (
-            self.passes
-            and self.passes[-1].source.track.stamp_ns[-1]
-            >= self.track.stamp_ns[self.track.is_moving][-1]
-        )
+        in_pass = self.is_in_a_pass()
         sign = self.passes[-1].source.forward_sign() if in_pass else self.track.speed_m_s[-1]
         return float(self.track.axis_rad[-1] + np.pi * (sign < 0))
 
@@ -232,10 +245,17 @@ class Mapper:
     def _forget_passes(self) -> None:
         self.passes, self.rows = [], {}
 
-    def _update_passes(self, track: Track, settings: Settings) -> set[int]:
+    def _update_passes(self, track: Track, changed_ns: float, settings: Settings) -> set[int]:
         """Each pass builds on those before it, so redo all from the first that differs."""
-        passes, unchanged = find_passes(track), 0
-        for mapped, one_pass in zip(self.passes, passes):
+        # A pass's ends and kind depend on its neighbours, so look again from a few before.
+        ended = sum(mapped.source.track.stamp_ns[-1] < changed_ns for mapped in self.passes)
+        unchanged, passes = max(ended - 2, 0), []
+        if unchanged:
+            passes = [mapped.source for mapped in self.passes[:unchanged]]
+            first = int(track.stamp_ns.searchsorted(passes[-1].track.stamp_ns[0]))
+            track = track.part(slice(first, None))
+        passes += find_passes(track)[bool(unchanged) :]
+        for mapped, one_pass in zip(self.passes[unchanged:], passes[unchanged:]):
             counts = [len(frames) for frames in self._frames_of(one_pass)]
             if counts != mapped.frame_counts or not mapped.source.equals(one_pass):
                 break

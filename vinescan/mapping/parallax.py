@@ -26,13 +26,8 @@ class Parallax(NamedTuple):
     refound: Integers
 
 
-def tracked_boxes_px(boxes_px: Floats, width_px: int) -> Floats:
-    """The whole boxes nearest the middle of a frame, and zeros after them."""
-    whole_px = boxes_px[(boxes_px[:, 0] > EDGE_PX) & (boxes_px[:, 2] < width_px - EDGE_PX)]
-    nearest = np.argsort(np.abs(whole_px[:, 0] + whole_px[:, 2] - width_px), kind="stable")
-    tracked_px = np.zeros((TRACKED_BOXES, 4))
-    tracked_px[: len(nearest)] = whole_px[nearest[:TRACKED_BOXES]].round()
-    return tracked_px
+def is_whole(left_px: Floats, right_px: Floats, width_px: Floats) -> Flags:
+    return np.asarray((left_px > EDGE_PX) & (right_px < width_px - EDGE_PX))
 
 
 def measure_parallax(

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Callable, NamedTuple
 
 import numpy as np
 
 from vinescan.arrays import Records
+from vinescan.parallel import ordered_map
 from vinescan.perception import models
 from vinescan.perception.boxes import areas, shared_areas
 from vinescan.perception.images import Picture, resize
@@ -56,12 +58,12 @@ class Finder:
 
     def search(self, picture: Picture, min_score: float = MIN_SCORE) -> Findings:
         """As for a frame, and then from further off, for clusters that fill much of a photo."""
-        sight = self.look(picture)
+        zooms = (1,) if self._yolo else (1, *CLOSE_UP_ZOOMS)
+        sight, *far_sights = ordered_map(functools.partial(self.look, picture), zooms)
         clusters = self.clusters(sight, picture, min_score)
         sights = np.full(len(clusters), sight)
         least_side_px = CLOSE_UP_SIDE_PX / view_scale(picture.width_px, picture.height_px)
-        for zoom in () if self._yolo else CLOSE_UP_ZOOMS:
-            far_sight = self.look(picture, zoom)
+        for far_sight in far_sights:
             for large in far_sight.clusters(max(min_score, MIN_CLOSE_UP_SCORE)):
                 box_px, others_px = large["box_px"], clusters["box_px"]
                 if (box_px[2:] - box_px[:2]).max() < least_side_px:

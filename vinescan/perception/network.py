@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import hashlib
 import threading
 from pathlib import Path
@@ -19,16 +20,20 @@ def identity_of(model: Path) -> str:
 class Network:
     def __init__(self, model: Path, backend: Backend) -> None:
         self.model, self._backend = model, backend
-        self._engines: dict[tuple[int, ...], Engine] = {}
+        self._slot_for = functools.lru_cache(MAX_ENGINES)(lambda _shape: _Slot())
         self._lock = threading.Lock()
 
     def run(self, image: Pixels) -> dict[str, Floats]:
         """Outputs for one image, channels first."""
         batch = image[None]
         with self._lock:
-            engine = self._engines.pop(batch.shape, None)
-            engine = engine or open_engine(self.model, batch.shape, self._backend)
-            self._engines[batch.shape] = engine
-            if len(self._engines) > MAX_ENGINES:
-                del self._engines[next(iter(self._engines))]
-        return {name: values[0] for name, values in engine.run(batch).items()}
+            slot = self._slot_for(batch.shape)
+        with slot.lock:  # so that engines for different shapes open side by side
+            slot.engine = slot.engine or open_engine(self.model, batch.shape, self._backend)
+        return {name: values[0] for name, values in slot.engine.run(batch).items()}
+
+
+class _Slot:
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.engine: Engine | None = None

@@ -2,11 +2,13 @@
 
 The receiver and the relay are pseudo-terminals, so the kit's own drivers talk to them. To unplug
 a device, create `simulator/unplug_NAME` in the night's folder; delete it to plug the device back.
+If `simulator/footage.npy` holds frames as a sensor gives them, the cameras loop those instead.
 """
 
 from __future__ import annotations
 
 import contextlib
+import itertools
 import json
 import os
 import struct
@@ -16,6 +18,7 @@ from collections import deque
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
+import numpy as np
 from sbp.msg import SBP
 
 from vinescan.arrays import Pixels
@@ -91,6 +94,8 @@ class SimulatedCamera:
         self._latency_s = night.kit.capture.latency_s
         self._unturn_deg = -night.kit.camera(side).rotation_deg % 360
         self._renderer = Renderer(self._world.drive.vineyard)
+        footage = self._world.folder / "footage.npy"
+        self._footage = itertools.cycle(np.load(footage, "r")) if footage.exists() else None
         self._views = self._world.drive.camera_views(side)
         self._ahead: deque[tuple[View, Future[Pixels]]] = deque()
         # Rendering is not the kit's work, so it runs ahead and yields to capture and recording.
@@ -125,6 +130,8 @@ class SimulatedCamera:
             time.sleep(0.1)
 
     def _render(self, view: View) -> Pixels:
+        if self._footage:
+            return np.asarray(next(self._footage))
         return upright(self._renderer.render(view), self._unturn_deg)
 
 

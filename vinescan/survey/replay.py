@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import tempfile
 from collections import deque
 from pathlib import Path
 from typing import Any, Callable, Iterable, Iterator, Protocol, Sequence
@@ -12,6 +13,7 @@ from vinescan.bags.cdr import Message
 from vinescan.bags.decode import DamagedMessageError, decode
 from vinescan.bags.foreign import TopicChoice
 from vinescan.bags.series import BagSeries
+from vinescan.bags.spool import Spool
 from vinescan.bags.writer import BagWriter
 from vinescan.engines import Backend
 from vinescan.errors import VinescanError, needing_extra
@@ -78,10 +80,10 @@ def replay(
         out, overwrite, SURVEY_FILES, inputs
     ) as folder:
         (folder / "bag").mkdir()
-        with BagWriter(folder / "bag") as results:
+        with BagWriter(folder / "bag") as results, tempfile.TemporaryFile(dir=folder) as file:
             start_ns = next((m.stamp_ns for m in series.readers[0].opening()), 0)
             results.write(encode.settings_message(settings, start_ns))
-            run = _Run(series, mapper, results, on_progress)
+            run = _Run(series, mapper, results, Spool(file), on_progress)
             analysed = run.analyse_images(observer, journal)
             run.add_recorded_observations()
             windows = mapper.windows()
@@ -139,11 +141,12 @@ class _Run:
         series: BagSeries,
         mapper: Mapper,
         results: BagWriter,
+        recorded: Spool,
         on_progress: Callable[[float], None],
     ) -> None:
         self._series, self._mapper, self._results = series, mapper, results
         self._on_progress, self._told_share = on_progress, 0.0
-        self.keeper = SnapshotKeeper()
+        self.keeper, self._recorded = SnapshotKeeper(), recorded
         self.damaged_messages = self._analysed = 0
 
     def analyse_images(self, observer: Observer, journal: Journal) -> int:
@@ -167,16 +170,16 @@ class _Run:
 
     def add_recorded_observations(self) -> None:
         """For the frames whose images are not in the bag."""
-        names = {topic.name for topic in topics.OBSERVATIONS}
-        if not any(names & reader.topic_names for reader in self._series.readers):
-            return
-        analysed = {
-            side: set(self._mapper.frames[side].records["stamp_ns"].tolist()) for side in SIDES
-        }
-        for message, item in self._decoded(topics.OBSERVATIONS):
-            assert isinstance(item, Observation)
-            if item.stamp_ns not in analysed[item.side]:
-                self._mapper.add(item)
+        analysed = {side: self._mapper.frames[side].records["stamp_ns"].copy() for side in SIDES}
+        for message in self._recorded:
+            if not isinstance(seen := self._decoded(message), Observation):
+                continue
+            stamps_ns = analysed[seen.side]
+            if not (
+                len(stamps_ns)
+                and seen.stamp_ns in stamps_ns[stamps_ns.searchsorted(seen.stamp_ns) :][:1]
+            ):
+                self._mapper.add(seen)
                 self._results.write(message)
 
     def _take(self, frame: Frame, seen: Observation, message: Message) -> None:
@@ -186,36 +189,38 @@ class _Run:
         self._analysed += 1
 
     def _frames(self) -> Iterator[Frame]:
-        lenses: dict[topics.Topic, bytes] = {}
-
-        def is_news(message: Message) -> bool:
-            """Camera info comes with every frame, and says the same after its stamp."""
-            if message.topic.type != topics.CAMERA_INFO["left"].type:
-                return True
-            before, lenses[message.topic] = lenses.get(message.topic), message.data[12:]
-            return before != lenses[message.topic]
-
-        wanted = (*topics.IMAGES, *topics.CONTEXT, *topics.SNAPSHOT.values())
-        for message, item in self._decoded(wanted, is_news):
-            if isinstance(item, Snapshot):
-                self.keeper.add(item)
-                continue
+        for message in self._news():
+            item = self._decoded(message)
             self._mapper.add(item)
             if isinstance(item, Frame):
                 yield item
-                continue
-            self._results.write(message)
-            if item is self._mapper.first_clock_reading:  # before hours are spent on the frames
+            elif isinstance(item, Snapshot):
+                self.keeper.add(item)
+            else:
+                self._results.write(message)
+            if item and item is self._mapper.first_clock_reading:  # before hours are spent
                 self._mapper.weigher.check_date(self._mapper.date)
 
-    def _decoded(
-        self, wanted: Sequence[topics.Topic], is_news: Callable[[Message], bool] = bool
-    ) -> Iterator[tuple[Message, object]]:
-        for message in filter(is_news, self._series.messages(wanted)):
-            if abs(self._series.share_read - self._told_share) > 0.001:
+    def _news(self) -> Iterator[Message]:
+        """Camera info comes with every frame, and mostly says the same after its stamp."""
+        lenses: dict[str, bytes] = {}
+        wanted = (*topics.IMAGES, *topics.CONTEXT, *topics.OBSERVATIONS, *topics.SNAPSHOT.values())
+        for message in self._series.messages(wanted):
+            topic = message.topic
+            if self._series.share_read > self._told_share + 0.001:
                 self._told_share = self._series.share_read
                 self._on_progress(self._told_share)
-            try:
-                yield message, decode(message.topic, message.data)
-            except DamagedMessageError:
-                self.damaged_messages += 1
+            if topic is topics.OBSERVATION.get(topic.side):
+                self._recorded.add(message)
+            elif topic is not topics.CAMERA_INFO.get(topic.side):
+                yield message
+            elif lenses.get(topic.side) != message.data[12:]:
+                lenses[topic.side] = message.data[12:]
+                yield message
+
+    def _decoded(self, message: Message) -> object:
+        try:
+            return decode(message.topic, message.data)
+        except DamagedMessageError:
+            self.damaged_messages += 1
+            return None

@@ -7,21 +7,17 @@ import torch
 from torch import Tensor, nn
 
 from vinescan.leaf import CLASSES, DISEASES
+from vinescan.training.familiarity import Familiarity
 from vinescan.training.layers import convolution, doubled, normalised
 from vinescan.training.scout_network import TRUNKS
 
 TRUNK_CHANNELS = (32, 64, 96, 128)  # at strides 4, 8, 16 and 32
 MAP_CHANNELS, HEAD_CHANNELS = 24, 256
-TRAITS = sum(TRUNK_CHANNELS[1:])
 FROZEN_STAGES = 5
-COVARIANCE_SHRINKAGE = 0.1
-FAMILIAR_SHARE = 0.995
 
 
 class LeafNetwork(nn.Module):
     output_names = ("classes", "strangeness", "leaf", "symptoms")
-    whitening: Tensor
-    centres: Tensor
 
     def __init__(self, pretrained: bool) -> None:
         super().__init__()
@@ -40,11 +36,11 @@ class LeafNetwork(nn.Module):
         )
         self.head = convolution(TRUNK_CHANNELS[-1], HEAD_CHANNELS, 1)
         self.classes = nn.Sequential(nn.Dropout(0.1), nn.Linear(2 * HEAD_CHANNELS, len(CLASSES)))
-        self.register_buffer("whitening", torch.zeros(len(DISEASES) * TRAITS, TRAITS))
-        self.register_buffer("centres", torch.ones(len(DISEASES) * TRAITS))
+        self.known_leaves = Familiarity(sum(TRUNK_CHANNELS[1:]))
+        self.known_symptoms = Familiarity(TRUNK_CHANNELS[-1])
 
-    def raw(self, rgb: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Logits of the classes, logits of the two maps at stride 2, and the leaf's traits."""
+    def raw(self, rgb: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """Logits of the classes, and of the two maps at stride 2; traits of leaf and symptoms."""
         levels = [normalised(rgb)]
         self.stages[0].eval()
         for stage in self.stages:
@@ -56,32 +52,21 @@ class LeafNetwork(nn.Module):
         maps = self.maps(doubled(features) + fine).float()
         cells = self.head(levels[-1])
         logits = self.classes(torch.cat([cells.mean((2, 3)), cells.amax((2, 3))], dim=1))
-        inside, traits = torch.split(maps, 1, dim=1)[0].sigmoid(), []
-        for level, cell_px in zip(levels[2:], (4, 8, 16)):
-            weights = nn.functional.avg_pool2d(inside, cell_px) + 1e-3
-            traits.append((level * weights).mean((2, 3)) / weights.mean((2, 3)))
-        return logits.float(), maps, torch.cat(traits, dim=1).float()
+        inside, symptoms = torch.split(maps.sigmoid(), 1, dim=1)
+        of_leaf = [_pooled(level, inside, cell) for level, cell in zip(levels[2:], (4, 8, 16))]
+        of_symptoms = _pooled(levels[-1], symptoms, 16, is_sharpened=True)
+        return logits.float(), maps, torch.cat(of_leaf, dim=1), of_symptoms
 
     def forward(self, rgb: Tensor) -> tuple[Tensor, ...]:
-        logits, maps, traits = self.raw(rgb)
-        offsets = nn.functional.linear(traits, self.whitening, -self.centres)
-        strangeness = (offsets * offsets).reshape(-1, len(DISEASES), TRAITS).mean(dim=2)
+        logits, maps, of_leaf, of_symptoms = self.raw(rgb)
+        strangeness = torch.maximum(self.known_leaves(of_leaf), self.known_symptoms(of_symptoms))
         return logits.softmax(dim=1), strangeness, *torch.split(maps.sigmoid(), 1, dim=1)
 
-    def learn_what_is_familiar(self, disease: str, traits: Tensor) -> None:
-        """A Mahalanobis distance (Lee et al. 2018), scaled so that 1 takes in nearly all.
 
-        The scale comes from leaves that the covariance has not seen.
-        """
-        fitted, others = traits.double().chunk(2)
-        centre, covariance = fitted.mean(dim=0), fitted.T.cov()
-        covariance += COVARIANCE_SHRINKAGE * covariance.diag().diag() + 1e-9 * torch.eye(TRAITS)
-        whitening = torch.linalg.cholesky(covariance).inverse()
-        distances = ((others - centre) @ whitening.T).square().mean(dim=1)
-        whitening /= distances.quantile(FAMILIAR_SHARE).sqrt().clamp(min=1e-6)
-        index = DISEASES.index(disease)
-        self.whitening.chunk(len(DISEASES))[index].copy_(whitening)
-        self.centres.chunk(len(DISEASES))[index].copy_(whitening @ centre)
+def _pooled(level: Tensor, chances: Tensor, cell: int, is_sharpened: bool = False) -> Tensor:
+    weights = nn.functional.avg_pool2d(chances, cell)
+    weights = (weights * weights if is_sharpened else weights) * 100 + 1e-3  # in range for FP16
+    return (level.float() * weights).mean((2, 3)) / weights.mean((2, 3))
 
 
 class LeafClassifier(nn.Module):

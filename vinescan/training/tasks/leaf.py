@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from vinescan.arrays import Pixels
 from vinescan.labels.example import Example
-from vinescan.leaf import CLASSES, DISEASES, REFERENCE_SIDE_PX, SIDE_PX
+from vinescan.leaf import CLASSES, DISEASES, HEALTHY, REFERENCE_SIDE_PX, SIDE_PX
 from vinescan.leaf.views import close_view
 from vinescan.perception.images import resize
 from vinescan.training.leaf_labels import Leaf, leaf_of
@@ -23,7 +23,7 @@ from vinescan.training.task import Sets, Task
 
 REFERENCE = "efficientnet_b4"
 SCENE_SIDE_PX = 720
-MAX_FAMILIAR_BATCHES = 40
+MAX_FAMILIAR_BATCHES = 30
 
 
 class LeafTask(Task):
@@ -47,7 +47,7 @@ class LeafTask(Task):
             f"`diseases`: the chances of {', '.join(DISEASES)}"
             if is_reference
             else f"`classes`: the chances of {', '.join(CLASSES)}; `strangeness`: the distance "
-            "from each of the first four, where 1 is the limit; `leaf` and `symptoms` for each "
+            "from each disease's leaves, 1 taking in most; `leaf` and `symptoms` for each "
             "2 px cell"
         )
         return network
@@ -71,7 +71,7 @@ class LeafTask(Task):
 
         def loss(_step: int, rng: np.random.Generator) -> Tensor:
             rgb, maps, class_names = zip(*(sampler.draw(rng) for _ in range(batch_size)))
-            logits, map_logits, _ = network.raw(batch_of(rgb))
+            logits, map_logits, *_ = network.raw(batch_of(rgb))
             truth = nn.functional.avg_pool2d(batch_of(maps).permute(0, 3, 1, 2), 2)
             known, truth = truth.isfinite().float(), truth.nan_to_num()
             map_losses = (map_loss(map_logits[:, at], truth[:, at], known[:, at]) for at in (0, 1))
@@ -86,14 +86,16 @@ class LeafTask(Task):
     ) -> None:
         rng, batch_size = np.random.default_rng(self.recipe.seed), self.recipe.batch_size
         count = batch_size * min(self.recipe.steps, MAX_FAMILIAR_BATCHES)
-        for disease in DISEASES:
+        # Sound leaves differ by variety more than by anything else, so only symptoms doubt them.
+        for disease in (name for name in DISEASES if name != HEALTHY):
             if own := [leaf for leaf in leaves if leaf.disease == disease]:
-                order = rng.permutation(len(own))[np.arange(count) * len(own) // count]
+                order = np.arange(count) * len(own) // count  # photos of one leaf are neighbours
                 photos = (sampler.known_photo(own[at], rng) for at in order)
                 views = [close_view(rgb, maps[..., 0] > 0.5, SIDE_PX) for rgb, maps, _ in photos]
                 batches = np.split(np.stack(views), count // batch_size)
-                traits = torch.cat([network.raw(batch_of(list(each)))[2] for each in batches])
-                network.learn_what_is_familiar(disease, traits.cpu())
+                of_leaf, of_symptoms = zip(*(network.raw(batch_of(list(b)))[2:] for b in batches))
+                network.known_leaves.learn(disease, torch.cat(of_leaf))
+                network.known_symptoms.learn(disease, torch.cat(of_symptoms))
 
 
 def scene_pixels(example: Example) -> Pixels:

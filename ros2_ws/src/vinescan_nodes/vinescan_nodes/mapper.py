@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import os
 import time
 from typing import Any, Iterator
 
@@ -23,6 +24,7 @@ from vinescan_nodes.shell import SETTLE_SERVICE, Shell, run
 UPDATE_PERIOD_S = 0.5
 MAX_BUSY_SHARE = 0.1
 IDLE_S = 2.0
+IDLE_NICENESS = 19
 RECALL_DELAY_S = 3.0  # until the recorder has flushed all that came before our subscriptions
 RECALL_PERIOD_S, RECALL_BATCH = 0.02, 500
 
@@ -45,6 +47,7 @@ class MapperNode(Shell):
         self.node.create_service(Trigger, SETTLE_SERVICE, self._on_settle)
         self.report(self._statuses)
         if self.night:
+            os.nice(IDLE_NICENESS)  # its updates come in bursts, which would hold frames up
             self._take(self.night.settings)
             self._history = self.night.recorded_results()
             self._recall_from_s = time.monotonic() + RECALL_DELAY_S
