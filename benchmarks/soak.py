@@ -26,7 +26,7 @@ def main(minutes: float = 30, frames: Optional[Path] = None) -> None:
     scenario = {"seed": 6000, "rows": rows, "row_length_m": 200, "alleys": list(range(1, rows))}
     samples_s = np.linspace(min(WARM_UP_S, duration_s / 4), duration_s, 7).tolist()
     events = [
-        (0, "view", ""),
+        (0, "view_from_afar", ""),
         *((s, "note_memory", "") for s in samples_s),
         (duration_s, "end", ""),
     ]

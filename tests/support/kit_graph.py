@@ -113,6 +113,13 @@ class Run:
         for side in ("left", "right"):
             self.listener.listen(f"{side}/preview", Image)
 
+    def view_from_afar(self, _):
+        """As a viewer on another computer, whose decoding costs this one nothing."""
+        for topic in (topics.MARKERS, *topics.PREVIEW.values()):
+            self.node.create_subscription(
+                message_class(topic), topic.name, len, qos(topic), raw=True
+            )
+
     def leave(self, _):
         self.node.destroy_subscription(self.viewer)
 

@@ -15,6 +15,7 @@ class CameraNode(Shell):
     def __init__(self) -> None:
         super().__init__("camera")
         night, side = self.kit_night(), self.parameter("side")
+        self.is_hurried = bool(night.kit.camera(side).topic)
         self.advertise([topics.CAMERA_INFO[side], topics.IMAGE[side], topics.DEPTH[side]])
         self._runner = CameraRunner(side, self._source(side), night.kit, self.publish)
         self.subscribe([topics.VELOCITY], self._on_velocity)

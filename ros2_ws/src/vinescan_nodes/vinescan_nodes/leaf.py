@@ -17,6 +17,8 @@ from vinescan_nodes.shell import Shell, run
 
 
 class LeafNode(Shell):
+    is_hurried = True
+
     def __init__(self) -> None:
         super().__init__("leaf")
         models = filter(None, self.parameter("models", "").split(os.pathsep))

@@ -26,7 +26,7 @@ MAX_BUSY_SHARE = 0.1
 IDLE_S = 2.0
 IDLE_NICENESS = 19
 RECALL_DELAY_S = 3.0  # until the recorder has flushed all that came before our subscriptions
-RECALL_PERIOD_S, RECALL_BATCH = 0.02, 500
+RECALL_PERIOD_S, RECALL_BATCH = 0.02, 2000
 
 
 class MapperNode(Shell):

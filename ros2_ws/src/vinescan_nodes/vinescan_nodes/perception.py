@@ -24,6 +24,7 @@ PREVIEW_PERIOD_S = 0.5
 
 class PerceptionNode(Shell):
     drain_quiet_s = 0.2
+    is_hurried = True
 
     def __init__(self) -> None:
         super().__init__("perception")

@@ -33,7 +33,7 @@ from vinescan.health import OK, Status
 from vinescan.kit.night import Night
 
 SETTLE_SERVICE = "/vinescan/mapper/settle"
-POLL_S = 0.1
+POLL_S, BATCH_PERIOD_S = 0.1, 0.06
 REPORT_PERIOD_S = 1.0
 HUNG_DEVICE_S = 20.0
 MAX_DRAIN_S = 3.0
@@ -44,6 +44,7 @@ class Shell:
     """Messages stay serialized: the core's codec is the only one, live and in replay."""
 
     drain_quiet_s = 0.0  # longer downstream, so that each node outlasts those that feed it
+    is_hurried = False  # or else messages may wait for the next batch
 
     def __init__(self, name: str) -> None:
         self.node = rclpy.create_node(name, namespace="vinescan", start_parameter_services=False)
@@ -55,6 +56,7 @@ class Shell:
         self.last_message_s = time.monotonic()
         folder = self.path_parameter("night")
         self.night = Night(folder) if folder else None
+        self._served = 0
         self._threads: list[threading.Thread] = []
         self._failure: Exception | None = None
 
@@ -140,6 +142,7 @@ class Shell:
 
     def subscribe(self, topics: Iterable[Topic], callback: Callable[[Topic, bytes], None]) -> None:
         def deliver(topic: Topic, data: bytes) -> None:
+            self._served += 1
             if topic != DIAGNOSTICS:  # which never falls quiet
                 self.last_message_s = time.monotonic()
             try:
@@ -166,7 +169,10 @@ class Shell:
     def work(self) -> None:
         """Serve callbacks until asked to stop, then take what is still on its way."""
         self.log.info("Ready.")
-        self.spin_until(lambda: False)
+        if self.is_hurried:
+            self.spin_until(lambda: False)
+        while not self.is_stopping:
+            self._serve_a_batch()
         if self._failure:
             raise self._failure
         for thread in self._threads:
@@ -176,6 +182,15 @@ class Shell:
             if now_s > max(self.last_message_s, asked_s) + self.drain_quiet_s:
                 break
             self.executor.spin_once(timeout_sec=POLL_S)
+
+    def _serve_a_batch(self) -> None:
+        """Waking rclpy costs more than most callbacks, and would take the cores from perception."""
+        idle_spins = 0
+        while idle_spins < 2 and not self.is_stopping:  # one only ends the round before
+            served = self._served
+            self.executor.spin_once(timeout_sec=0)
+            idle_spins = 0 if self._served > served else idle_spins + 1
+        time.sleep(BATCH_PERIOD_S)
 
     def close(self) -> None:
         """Finish what must not be lost. Called however the node ends."""
