@@ -39,7 +39,7 @@ def chain_seconds(rgb: Pixels) -> dict[str, float]:
 def multiply_adds(task: str, shape: tuple[int, ...]) -> float:
     with FlopCounterMode(display=False) as counter:
         _network(task)(torch.zeros(shape, dtype=torch.uint8))
-    return counter.get_total_flops() / 2
+    return float(counter.get_total_flops() / 2)
 
 
 @functools.lru_cache(maxsize=2)

@@ -33,7 +33,7 @@ from vinescan.simulation.scenario import Scenario
 from vinescan.simulation.simulate import simulate
 
 PEER_VENV = ROOT / ".venv-peer"
-REPEATS = 3  # of the 300 real frames, for each of two cameras
+REPEATS = 6  # of the 300 real frames, for each of two cameras
 
 
 def main(data: Path, everything: bool = False) -> None:
@@ -59,7 +59,7 @@ def main(data: Path, everything: bool = False) -> None:
                 print(f"  {name}: {theirs:.1f} frames/s; replay is {ours / theirs:.2f} times that")
         _print_cost(sets, 1 / results[2]["trials"]["pytorch"])
     for name in ("commands", "night", "live", "soak") if everything else ():
-        arguments = {
+        arguments: dict[str, list[object]] = {
             "commands": [data],
             "live": [data / "night_row"],
             "soak": ["--frames", data / "night_row"],
@@ -133,7 +133,7 @@ def _peer_python() -> Path:
         subprocess.run([*install, "nncf", "requests"], check=True)
         subprocess.run([*install, "--no-deps", "ultralytics==8.4.190"], check=True)
         stamp.touch()
-    return python
+    return Path(python)
 
 
 if __name__ == "__main__":

@@ -142,7 +142,7 @@ class Translator:
 def _cameras(channels: Collection[Channel], choice: TopicChoice) -> dict[str, str]:
     """Which way a camera faces decides its row, so that is never guessed without a word for it."""
     images = sorted(channel.name for channel in channels if channel.type in (COMPRESSED, RAW))
-    named = {s: _named(name, images, "image") for s, name in zip(SIDES, choice) if name}
+    named = {s: _named(name, images, "image") for s, name in zip(SIDES, choice[:2]) if name}
     if len(set(named.values())) < len(named):
         raise VinescanError("--left-topic and --right-topic are the same topic.")
     if named:

@@ -130,7 +130,6 @@ def _compressed(path: Path) -> Iterator[Record]:
                         f"{MAX_UNPACKED_RATIO} times its size, or more than {scratch} has room for."
                     )
 
-        if (read := _reader_of(unpacked)) in (None, _compressed):
+        if (read := _reader_of(unpacked)) is None or read is _compressed:
             raise ValueError("It holds no bag.")
-        assert read
         yield from read(unpacked)

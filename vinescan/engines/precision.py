@@ -39,12 +39,13 @@ def in_eight_bits(graph_bytes: bytes) -> bytes:
     ranges = ranges_in({entry.key: entry.value for entry in model.metadata_props})
     rounded_names = set()
 
-    def rounded(name: str, steps: object) -> str:
+    def rounded(name: str, steps: float | list[float]) -> str:
         inputs = [name, f"{name}/step", f"{name}/zero"]
         if name not in rounded_names:
             rounded_names.add(name)
-            values = np.array(steps, np.float32), np.zeros(np.shape(steps), np.int8)
-            graph.initializer.extend(map(numpy_helper.from_array, values, inputs[1:]))
+            step, zero = np.array(steps, np.float32), np.zeros(np.shape(steps), np.int8)
+            graph.initializer.append(numpy_helper.from_array(step, inputs[1]))
+            graph.initializer.append(numpy_helper.from_array(zero, inputs[2]))
             nodes.append(helper.make_node("QuantizeLinear", inputs, [f"{name}/int8"], axis=0))
             inputs[0] = f"{name}/int8"
             nodes.append(helper.make_node("DequantizeLinear", inputs, [f"{name}/rounded"], axis=0))

@@ -77,7 +77,7 @@ def differences(found: Sequence[Observation], expected: Sequence[Observation]) -
     for one, other in zip(found, expected):
         is_pair = overlaps(one.clusters["box_px"], other.clusters["box_px"]) > 0.5
         for seen, axis in ((one, 1), (other, 0)):
-            unmatched += (~is_pair.any(axis))[seen.clusters["score"] >= SURE_SCORE].tolist()
+            unmatched += (is_pair.sum(axis) == 0)[seen.clusters["score"] >= SURE_SCORE].tolist()
         changes = one.clusters["closure_pct"][:, None] - other.clusters["closure_pct"]
         closure_changes += changes[is_pair & np.isfinite(changes)].tolist()
     pairs = list(zip(found, expected))

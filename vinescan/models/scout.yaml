@@ -61,4 +61,4 @@ notes: |
   so those outputs are unchecked at night. Touching bunches of the canopy set count as one cluster.
   Some WGISD images are from its official test split, so do not score this network on that split.
   The run was restarted at step 5,900 from its averaged weights, so the recipe gives a like network,
-  not this one.
+  not this one. It was fitted to 8 bits afterwards, on crops from 8 simulated blocks and not 30.

@@ -105,7 +105,7 @@ def _placed(
     """Turned, mirrored, tilted and moved by up to `shift` of the picture's side."""
     angle_rad = rng.uniform(0, 2 * np.pi)
     cosine, sine = np.cos(angle_rad), np.sin(angle_rad)
-    tilt = np.diag([rng.choice([-1, 1]), 1] * rng.uniform(0.85, 1.05, 2))
+    tilt = np.diag(np.array([rng.choice([-1, 1]), 1]) * rng.uniform(0.85, 1.05, 2))
     linear = scale * tilt @ [[cosine, -sine], [sine, cosine]]
     centre_px = SIDE_PX * (0.5 + rng.uniform(-shift, shift, 2))
     move = np.column_stack([linear, centre_px - linear @ [SIDE_PX / 2, SIDE_PX / 2]])
@@ -131,7 +131,7 @@ def _grafted(sick: Leaf, healthy: Leaf) -> Leaf:
     """Each class shows one variety, which the network would otherwise learn for the disease."""
     assert sick.maps is not None
     assert healthy.maps is not None
-    outline, symptoms = healthy.maps[..., 0], sick.maps[..., 1] & healthy.maps[..., 0]
+    outline, symptoms = healthy.maps[..., 0], np.minimum(sick.maps[..., 1], healthy.maps[..., 0])
     if symptoms.sum() < 0.015 * outline.sum():
         return sick
     alpha = cv2.blur(cv2.dilate(symptoms, np.ones((4, 4))) & outline, (4, 4)) / np.float32(255)
