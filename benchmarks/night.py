@@ -35,7 +35,7 @@ from vinescan.simulation.scenario import Scenario
 from vinescan.simulation.vineyard import Vineyard
 from vinescan.survey.snapshots import SnapshotKeeper
 
-UPDATE_MESSAGES, UPDATES = 45, 40  # half a second of the drive, and how many are timed
+UPDATE_MESSAGES, UPDATES = 45, 315  # half a second of the drive; and as many as make a pass
 
 
 def main(rows: int = 115, keep: Optional[Path] = None, live: bool = True) -> None:
@@ -55,18 +55,15 @@ def main(rows: int = 115, keep: Optional[Path] = None, live: bool = True) -> Non
             "--out",
             weights,
         )
-        again = folder / "calibrated"
-        run_command(
-            "replay with it", "replay", survey / "bag", "--calibration", weights, "--out", again
-        )
-        run_command("report", "report", again, "--units", "us")
-        run_command("export", "export", again, "--out", folder / "gis")
+        page = folder / "report.html"
+        run_command("report", "report", survey, "--calibration", weights, "--out", page)
+        run_command("export", "export", survey, "--calibration", weights, "--out", folder / "gis")
         frames, windows = (
-            sum(1 for _ in (again / n).open()) - 1 for n in ("frames.csv", "windows.csv")
+            sum(1 for _ in (survey / n).open()) - 1 for n in ("frames.csv", "windows.csv")
         )
         print(
             f"{frames} frames, {windows} windows;",
-            f"report {(again / 'report.html').stat().st_size / 1e6:.1f} MB",
+            f"report {page.stat().st_size / 1e6:.1f} MB",
         )
     if live:
         _time_live(_night(vineyard), 3 * frames)
@@ -109,7 +106,7 @@ def _time_live(messages: Iterator[Message], count: int) -> None:
             mapped_s = time.perf_counter()
             view.messages(feed.windows)
             times_s.append((mapped_s - start_s, time.perf_counter() - mapped_s))
-        update_ms, redraw_ms = 1000 * np.median(times_s, axis=0)
+        update_ms, redraw_ms = 1000 * np.mean(times_s, axis=0)
         print(
             f"Live, at {name} of the night: an update takes {update_ms:.0f} ms and its redraw "
             f"{redraw_ms:.0f} ms; a late viewer gets "

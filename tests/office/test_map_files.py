@@ -158,6 +158,18 @@ def test_zones_tile_the_block_from_low_to_high(weighed, tmp_path, count, crs):
     assert fields["area_ha"].sum() == pytest.approx(62 * 12 / 1e4, rel=0.02)
 
 
+def test_a_calibration_given_to_export_or_report_equals_a_replay_with_it(
+    vinescan, weighed, tmp_path
+):
+    arguments = [weighed / "plain", "--calibration", weighed / "c.yaml"]
+    vinescan("export", *arguments, "--format", "csv", "--out", tmp_path / "gis")
+    for name in ("windows.csv", "blocks.csv"):
+        assert read_csv(tmp_path / "gis" / name) == read_csv(weighed / "gis" / name)
+    assert "needs --out" in vinescan("report", *arguments, succeeds=False).stderr
+    vinescan("report", *arguments, "--out", tmp_path / "weighed.html")
+    assert (tmp_path / "weighed.html").read_bytes() == (weighed / "survey/report.html").read_bytes()
+
+
 def test_exported_rows_give_the_same_windows_again(weighed, leafy, tmp_path):
     replay(leafy / "bag", tmp_path / "again", Options(blocks=weighed / "gis/rows.geojson"))
     again, first = (read_csv(f / "windows.csv") for f in (tmp_path / "again", weighed / "survey"))

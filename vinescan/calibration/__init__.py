@@ -5,7 +5,6 @@ from __future__ import annotations
 import io
 import math
 import os
-from collections import defaultdict
 from pathlib import Path
 from typing import Any, Literal, Mapping, NamedTuple, Sequence
 
@@ -20,8 +19,8 @@ from vinescan.mapping.weight.networks import NetworkEstimator
 from vinescan.mapping.weight.weigher import Weigher
 from vinescan.outputs import check_new_file, write_atomically
 from vinescan.settings.calibration import Calibration, Group, geometry_of
+from vinescan.survey.results import tonnes_of_blocks
 from vinescan.survey.stored import Survey
-from vinescan.survey.tonnes import block_tonnes
 from vinescan.tables import Table
 
 GROWTH_ERROR_SHARE, MIN_GROWTH_ERROR_PCT = 0.25, 5.0  # assumed, of the growth still to come
@@ -132,13 +131,8 @@ def indices_of(survey: Survey, estimator: Estimator, bag: Path | None) -> ByRow:
 
 
 def tonnes_by(survey: Survey, calibration: Calibration) -> dict[str, dict[str, Any]]:
-    weigher, by_block = Weigher(calibration, survey.store), defaultdict(list)
-    for window in survey.windows(weigher):
-        by_block[window.block].append(window)
-    return {
-        block: block_tonnes(windows, survey.rows, survey.plane, weigher)
-        for block, windows in by_block.items()
-    }
+    weigher = Weigher(calibration, survey.store)
+    return tonnes_of_blocks(survey, survey.windows(weigher), weigher)
 
 
 def _read(

@@ -1,5 +1,6 @@
 """The `vinescan` command. Each command imports its own libraries, so that all start quickly."""
 
+import io
 import logging
 import os
 import sys
@@ -54,6 +55,8 @@ app.command()(kit.lights_off)
 def main() -> None:
     # Our arrays are small, and idle BLAS threads would spin on the cores that inference needs.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a block's name may not fit the terminal
+        sys.stdout.reconfigure(errors="backslashreplace")
     logging.basicConfig(format="Warning: %(message)s")
     try:
         app(prog_name="vinescan")

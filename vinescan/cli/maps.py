@@ -12,19 +12,21 @@ from vinescan.errors import needing_extra
 def report(
     survey: Path = console.SURVEY,
     out: Optional[Path] = typer.Option(None, help="An .html file; the survey's own by default."),
+    calibration: Optional[Path] = console.CALIBRATION,
     units: console.Units = console.UNITS,
     leaves: Optional[List[Path]] = typer.Option(None, help="A layer from `vinescan leaf --out`."),
     overwrite: bool = console.OVERWRITE,
 ) -> None:
-    """Write a survey's report again, in other units or with leaf photos on its map."""
+    """Write a survey's report again, with a calibration, other units or leaf photos."""
     from vinescan.report.survey import report as write
 
-    print(f"Report: {write(survey, out, units.value, leaves or (), overwrite)}")
+    print(f"Report: {write(survey, out, units.value, leaves or (), overwrite, calibration)}")
 
 
 def export(
     survey: Path = console.SURVEY,
     out: Path = typer.Option(..., help="The folder to create."),
+    calibration: Optional[Path] = console.CALIBRATION,
     formats: Optional[List[str]] = typer.Option(
         None, "--format", help="csv, geojson, gpkg, shp, kml or tif; all by default."
     ),
@@ -41,7 +43,7 @@ def export(
     other_names = {"geopackage": "gpkg", "shapefile": "shp", "geotiff": "tif", "tiff": "tif"}
     typed = [name.strip(" .").lower() for each in formats or FORMATS for name in each.split(",")]
     chosen = [other_names.get(name, name) for name in typed]
-    files = write(survey, out, chosen, crs, zones, zones_by, overwrite)
+    files = write(survey, out, chosen, crs, zones, zones_by, overwrite, calibration)
     print(f"Wrote {len(files)} files to {out}. columns.txt gives their units.")
     if "tif" in chosen and "yield_t_ha.tif" not in files:
         print("The survey has no calibration, so there is no raster of yield.")

@@ -21,6 +21,7 @@ import openvino.opset13 as operations  # noqa: E402
 
 # Threads that race through OpenVINO's first NumPy conversion deadlock on the GIL.
 _NUMPY_LOCK = threading.Lock()
+MIN_INT8_PIXELS = 200_000  # a smaller input would not repay the longer compilation
 
 
 def signature_of(model: Path) -> Signature:
@@ -72,7 +73,8 @@ class OpenVinoEngine:
         with _NUMPY_LOCK:
             graph = core.read_model(model)
             graph.reshape(list(input_shape))
-            _round_to_eight_bits(graph)
+            if np.prod(input_shape[1:3]) >= MIN_INT8_PIXELS:
+                _round_to_eight_bits(graph)
         options = {
             "NUM_STREAMS": cores,
             "INFERENCE_NUM_THREADS": cores,

@@ -14,7 +14,7 @@ from vinescan.export.rasters import interpolate_blocks, write_geotiff
 from vinescan.export.vectors import describe_columns, write_table, write_with_gdal
 from vinescan.export.zones import zone_layer
 from vinescan.outputs import new_folder
-from vinescan.survey.stored import Survey, read_summary, read_windows
+from vinescan.survey.results import read_results
 
 FORMATS = ("csv", "geojson", "gpkg", "shp", "kml", "tif")
 LAYERS = ("windows", "zones", "blocks", "rows")
@@ -37,26 +37,26 @@ def export(
     zones: int = 3,
     zones_by: str | None = None,
     overwrite: bool = False,
+    calibration: Path | None = None,
 ) -> list[str]:
     """Returns the names of the files. `crs` is UTM by default; CSV, GeoJSON and KML are WGS 84."""
     if strays := set(formats) - set(FORMATS):
         raise VinescanError(f"--format {min(strays)} is not one of {', '.join(FORMATS)}.")
     if not 2 <= zones <= 5:
         raise VinescanError("--zones is from 2 to 5.")
-    survey, windows = Survey.read(folder), read_windows(folder)
+    survey, summary, windows = read_results(folder, calibration)
     grid_crs = _grid_crs(crs, windows[0].longitude, windows[0].latitude)
     grids = interpolate_blocks(survey, windows, grid_crs)
     measured = [name for name in MEASURES if any(name in grid.values for grid in grids)]
     if zones_by not in (None, *measured):
         raise VinescanError(f"--zones-by is one of what was measured: {', '.join(measured)}.")
-    summary = read_summary(folder)
     layers = [
         window_layer(windows),
         zone_layer(grids, zones, zones_by, grid_crs),
         block_layer(summary, grids, grid_crs),
         row_layer(survey),
     ]
-    with new_folder(out, overwrite, FILES, [folder]) as scratch:
+    with new_folder(out, overwrite, FILES, [folder, calibration]) as scratch:
         for layer in (layer for layer in layers if layer.records):
             for kind in (kind for kind in FORMATS if kind in formats and kind != "tif"):
                 path = scratch / ("survey.gpkg" if kind == "gpkg" else f"{layer.name}.{kind}")

@@ -13,7 +13,8 @@ from vinescan.report.attention import attention
 from vinescan.report.leaves import read_leaves
 from vinescan.report.map_data import map_data
 from vinescan.report.pages import render
-from vinescan.survey.stored import Survey, read_snapshots, read_summary, read_windows
+from vinescan.survey.results import read_results
+from vinescan.survey.stored import Survey, read_snapshots
 
 REPORT_FILE = "report.html"
 REASON_WORDS = {
@@ -58,13 +59,16 @@ def report(
     units: str = "metric",
     leaves: Sequence[Path] = (),
     overwrite: bool = False,
+    calibration: Path | None = None,
 ) -> Path:
     """Without `out`, it replaces the survey's own report."""
-    survey, found = Survey.read(folder), [leaf for path in leaves for leaf in read_leaves(path)]
+    found = [leaf for path in leaves for leaf in read_leaves(path)]
     if out and out.suffix.lower() != ".html":
         raise VinescanError(f"--out {out} should end in .html. For a PDF, print it from a browser.")
     if out:
         check_new_file(out, overwrite)
-    parts = read_summary(folder), read_windows(folder), read_snapshots(folder)
-    write_atomically(out or folder / REPORT_FILE, render_report(survey, *parts, units, found))
+    elif calibration:
+        raise VinescanError("--calibration needs --out, so that the survey's own files agree.")
+    parts = *read_results(folder, calibration), read_snapshots(folder)
+    write_atomically(out or folder / REPORT_FILE, render_report(*parts, units, found))
     return out or folder / REPORT_FILE
