@@ -176,6 +176,31 @@ def test_exported_rows_give_the_same_windows_again(weighed, leafy, tmp_path):
     assert [w["window_id"] for w in again] == [w["window_id"] for w in first]
 
 
+def test_rows_from_the_track_export_too(unrendered, tmp_path):
+    (block,) = replay(unrendered / "bag", tmp_path / "survey")["blocks"]
+    export(tmp_path / "survey", tmp_path / "gis")
+    zones_ha = sum(float(zone["area_ha"]) for zone in read_csv(tmp_path / "gis/zones.csv"))
+    assert zones_ha == pytest.approx(block["surveyed_area_ha"], rel=0.05)
+    assert [row.row for row in read_blocks(tmp_path / "gis/rows.shp").rows] == ["2", "3", "4"]
+
+
+def test_neighbouring_blocks_are_interpolated_apart(leafy, tmp_path):
+    west, south, east, north = OUTLINE.bounds
+    left = shapely.box(west, south, (west + east) / 2, north)
+    halves = (OUTLINE.intersection(left), {"name": "A"}), (OUTLINE.difference(left), {"name": "B"})
+    replay(
+        leafy / "bag", tmp_path / "s", Options(blocks=write_geojson(tmp_path / "b.json", *halves))
+    )
+    calibrate(tmp_path / "s", tmp_path / "c.yaml", Weights(tonnes={"A": 0.1, "B": 1.0}))
+    export(tmp_path / "s", tmp_path / "gis", ["tif"], calibration=tmp_path / "c.yaml")
+    with rasterio.open(tmp_path / "gis/yield_t_ha.tif") as file:
+        cells = file.read(1, masked=True)
+        places = file.xy(*np.nonzero(~cells.mask))
+        is_in_a = shapely.contains_xy(reprojected(halves[0][0], 4326, file.crs), *places)
+    tonnes = [cells.compressed()[own].sum() * 4e-4 for own in (is_in_a, ~is_in_a)]
+    assert tonnes == pytest.approx([0.1, 1.0], rel=0.08)
+
+
 def test_without_a_calibration_no_yield_is_invented(vinescan, leafy, tmp_path):
     arguments = ["export", leafy / "survey", "--out", tmp_path / "gis"]
     assert "true-to-scale" in vinescan(*arguments, "--crs", "EPSG:3857", succeeds=False).stderr

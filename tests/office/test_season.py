@@ -103,7 +103,7 @@ def test_excel_dates_and_percentages(tmp_path):
         book.active.append([date, closure / 100])
         book.active.cell(book.active.max_row, 2).number_format = "0.0%"
     book.save(tmp_path / "a.xlsx")
-    readings = read_readings([tmp_path / "a.xlsx"])
+    readings, _ = read_readings([tmp_path / "a.xlsx"])
     assert [reading.date for reading in readings] == DATES
     assert [reading.closure_pct for reading in readings] == pytest.approx(CLOSURES)
 
@@ -168,7 +168,7 @@ def test_photos_take_their_date_from_their_folder_or_their_exif(data, tmp_path):
     for name in ("north/2026-06-08/a.jpg", "south/b.jpg"):
         (tmp_path / name).parent.mkdir(parents=True)
         source.save(tmp_path / name, exif=exif)
-    north, south = read_readings([tmp_path])
+    (north, south), _ = read_readings([tmp_path])
     assert (north[:3], south[:3]) == (("north", "phone", DATES[1]), ("south", "phone", DATES[2]))
     assert 30 < north.closure_pct == south.closure_pct <= 100
     source.save(tmp_path / "south/c.jpg")

@@ -49,4 +49,4 @@ PICTURES = (*IMAGES, *DEPTH.values())
 WINDOWS = (YIELD, CLOSURE, CANOPY)
 RECORDED = (*MAPPER_INPUTS, *PICTURES, *WINDOWS, DIAGNOSTICS, TF, TF_STATIC)
 BY_NAME = {topic.name: topic for topic in RECORDED}
-OWN_NAMES = {name for name in BY_NAME if name.startswith("/vinescan/")}
+OWN_NAMES = {topic.name for topic in (SETTINGS, *IMAGES, *OBSERVATIONS)}  # mark a bag as ours

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import contextlib
+import json
 import math
+import sys
 from enum import Enum
 from pathlib import Path
 from typing import Any, Callable, Iterator
@@ -62,6 +64,15 @@ def progress_bar(description: str) -> Iterator[Callable[[float], None]]:
         task = progress.add_task(description, total=1, visible=False)
         yield lambda done: progress.update(task, completed=done, visible=True)
         progress.update(task, completed=1)
+
+
+def print_result(result: dict[str, Any], as_json: bool, describe: Callable[[Any], str]) -> bool:
+    """One image's. Returns whether it could not be read."""
+    if has_failed := "error" in result:
+        print(f"Error: {result['image']}: {result['error']}.", file=sys.stderr)
+    if as_json or not has_failed:
+        print(json.dumps(result) if as_json else describe(result))
+    return has_failed
 
 
 def describe_tonnes(block: dict[str, Any]) -> str:

@@ -1,8 +1,6 @@
 """`vinescan analyze`."""
 
 import functools
-import json
-import sys
 from enum import Enum
 from pathlib import Path
 from typing import Any, Dict, List, Optional
@@ -40,13 +38,7 @@ def analyze(
     if method is Method.GRAPESAM:
         other = functools.partial(_grapesam, sam_name=sam)
     for result in analyze_photos(images, score, out, backend, overwrite, models or (), other):
-        if "error" in result:
-            failed = True
-            print(f"Error: {result['image']}: {result['error']}.", file=sys.stderr)
-        if as_json:
-            print(json.dumps(result))
-        elif "error" not in result:
-            print(_describe(result))
+        failed |= console.print_result(result, as_json, _describe)
     raise typer.Exit(int(failed))
 
 

@@ -1,10 +1,9 @@
 """`vinescan leaf`."""
 
-import json
 import sys
 import textwrap
 from pathlib import Path
-from typing import List, Optional
+from typing import Any, Dict, List, Optional, Set
 
 import typer
 
@@ -29,20 +28,19 @@ def leaf(
     from vinescan.leaf.photos import diagnose_photos
     from vinescan.leaf.results import caption_of
 
-    failed, placed, count, advised = False, 0, 0, set()
+    failed, placed, count = False, 0, 0
+    advised: Set[str] = set()
+
+    def describe(result: Dict[str, Any]) -> str:
+        """A folder of like leaves gets each piece of advice once."""
+        news = [line for line in result["advice"] if line not in advised]
+        advised.update(news)
+        items = (textwrap.fill(f"  - {line}", 100, subsequent_indent="    ") for line in news)
+        return "\n".join([f"{result['image']}: {caption_of(result)}", *items])
+
     for result in diagnose_photos(images, out, backend, overwrite, models or (), advice, blend):
         count, placed = count + 1, placed + (result.get("longitude") is not None)
-        if "error" in result:
-            failed = True
-            print(f"Error: {result['image']}: {result['error']}.", file=sys.stderr)
-        if as_json:
-            print(json.dumps(result))
-        elif "error" not in result:
-            print(f"{result['image']}: {caption_of(result)}")
-            if tuple(result["advice"]) not in advised:
-                advised.add(tuple(result["advice"]))
-                for line in result["advice"]:
-                    print(textwrap.fill(line, 100, initial_indent="  - ", subsequent_indent="    "))
+        failed |= console.print_result(result, as_json, describe)
     if out:
         layer = f", which {out / LAYER_FILE} maps" if placed else ""
         positions = f"{placed} of {count} photos have a position{layer}"

@@ -17,7 +17,9 @@ from vinescan.engines.int8 import ranges_in
 sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
 
 import openvino  # noqa: E402
-import openvino.opset13 as operations  # noqa: E402
+
+# Version 2024.4, the last for Python 3.8, keeps them one level down.
+operations = getattr(openvino, "opset13", None) or openvino.runtime.opset13
 
 # Threads that race through OpenVINO's first NumPy conversion deadlock on the GIL.
 _NUMPY_LOCK = threading.Lock()

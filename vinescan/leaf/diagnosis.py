@@ -34,7 +34,7 @@ WORKING_SIDE_PX = 1000  # leaves a leaf that is a quarter of the photo wide its 
 MIN_PHOTO_SIDE_PX = 96
 MIN_LEAF_SHARE = 0.03  # of the square that holds the photo
 MIN_CONFIDENCE, MAX_NO_LEAF_CHANCE = 0.7, 0.5
-MAX_STRANGENESS = 1.4
+MAX_STRANGENESS = 1.7
 MAX_HEALTHY_SEVERITY_PCT = 1.0
 CLOSE_UP_ZOOM = 0.3  # brings leaves nearer to the size that the scout knows
 
