@@ -25,11 +25,11 @@ def photos(data):
     return {name: sorted((data / "leaves/val" / name).iterdir())[0] for name in DISEASES}
 
 
-def save_as_a_phone_would(source, target, place=None):
+def save_as_a_phone_would(source, target, place):
     exif = Image.Exif()
     exif[ExifTags.Base.Orientation] = 6
-    exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.DateTimeOriginal] = "2026:07:14 08:30:00"
-    exif.get_ifd(ExifTags.IFD.GPSInfo).update(place or {})
+    exif[ExifTags.IFD.Exif] = {ExifTags.Base.DateTimeOriginal: "2026:07:14 08:30:00"}
+    exif[ExifTags.IFD.GPSInfo] = place
     Image.open(source).resize((1200, 1200)).rotate(90).save(target, exif=exif, quality=92)
 
 
