@@ -94,7 +94,7 @@ def chosen_for_closure(boxes_px: Floats, width_px: int, height_px: int) -> Integ
 
 
 def is_plainly_smeared(rgb: Pixels, box_px: Floats) -> bool:
-    """A look that costs a fiftieth of the network's, and turns away only what that would.
+    """A cheap look, which spares the network most of the clusters that it would withhold.
 
     Berries have edges in every direction. This measures the weakest, against the brightness.
     """
