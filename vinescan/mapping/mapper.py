@@ -188,7 +188,7 @@ class Mapper:
             for block in settings.blocks
             if block.outline
         }
-        places = [*shapely.get_coordinates(list(drawn.values()))[:1].tolist()]
+        places = shapely.get_coordinates(list(drawn.values()))[:1].tolist()
         if places := places or [row.longitude_latitude[0] for row in settings.rows[:1]]:
             plane = LocalPlane(*places[0])
             rows = given_rows(settings.rows, plane, kit.row_spacing_m)

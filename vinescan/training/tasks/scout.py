@@ -79,10 +79,8 @@ class ScoutTask(Task):
         yield Stage("scout", network, loss, recipe)
         yield Stage("filter", network.filter, filter_loss, filter_schedule)
         if recipe.int8_crops:
-            rng, (count, rest) = (
-                np.random.default_rng(recipe.seed),
-                divmod(min(recipe.int8_crops, recipe.steps * recipe.batch_size), 8),
-            )
+            rng = np.random.default_rng(recipe.seed)
+            count, rest = divmod(min(recipe.int8_crops, recipe.steps * recipe.batch_size), 8)
             crops = [sample.rgb for sample in _draw_crops(*labelled, 7 * count + rest, FULL, rng)]
             side_px = len(crops[0])  # and some from the filter's frames, many of them ruined
             crops += [
