@@ -107,8 +107,8 @@ def row_layer(survey: Survey) -> Layer:
             start_m, end_m = (
                 (line.start_m, line.end_m) if row.number is None else division.edges_m[[0, -1]]
             )
-            inner_m = line.stations_m[(line.stations_m > start_m) & (line.stations_m < end_m)]
-            points = line.at(np.concatenate([[start_m], inner_m, [end_m]]))
-            shapes.append(shapely.linestrings(survey.plane.to_degrees(points)))
+            shapes.append(
+                shapely.linestrings(survey.plane.to_degrees(line.between(start_m, end_m)))
+            )
             records.append({"block": row.block, "row": row.name, "row_spacing_m": row.spacing_m})
     return Layer("rows", shapes, records)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from pathlib import Path
 from typing import Any, NamedTuple, Sequence
 
@@ -18,7 +17,7 @@ from rasterio.transform import Affine
 from vinescan.arrays import Flags, Floats
 from vinescan.errors import VinescanError
 from vinescan.export.layers import MEASURES, reprojected
-from vinescan.mapping.windows import Window, window_ends
+from vinescan.mapping.windows import Window, by_block, window_ends
 from vinescan.survey.stored import Survey
 
 CELL_M = 2.0
@@ -36,10 +35,7 @@ class BlockGrid(NamedTuple):
 
 
 def interpolate_blocks(survey: Survey, windows: list[Window], crs: pyproj.CRS) -> list[BlockGrid]:
-    by_block = defaultdict(list)
-    for window in windows:
-        by_block[window.block].append(window)
-    return [_grid(survey, own, crs) for own in by_block.values()]
+    return [_grid(survey, own, crs) for own in by_block(windows).values()]
 
 
 def smoothed(values: Floats, weights: Floats, sigma_m: float) -> Floats:

@@ -45,6 +45,12 @@ class Line:
         points: Points = self.points[segments] + along_m * self._tangents[segments]
         return points
 
+    def between(self, start_m: float, end_m: float, clearance_m: float = 0.0) -> Points:
+        """Both ends, and the line's own points that lie this far inside them."""
+        stations_m = self.stations_m
+        is_inner = (stations_m > start_m + clearance_m) & (stations_m < end_m - clearance_m)
+        return self.at(np.concatenate([[start_m], stations_m[is_inner], [end_m]]))
+
     def contains(self, station_m: Floats, margin_m: float = 0.0) -> Flags:
         return (station_m >= self.start_m - margin_m) & (station_m <= self.end_m + margin_m)
 

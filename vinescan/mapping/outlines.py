@@ -150,7 +150,4 @@ def _cut(guide: Line, left_m: float, inner_m: float, outline: Any) -> Iterator[P
         np.sort(row.project(shapely.get_coordinates(p)[[0, -1]] @ [1, 1j]).station_m) for p in parts
     ]
     for start_m, end_m in sorted(span.tolist() for span in spans_m if np.ptp(span) >= MIN_ROW_M):
-        between_m = row.stations_m[
-            (row.stations_m > start_m + 0.1) & (row.stations_m < end_m - 0.1)
-        ]
-        yield row.at(np.concatenate([[start_m], between_m, [end_m]]))
+        yield row.between(start_m, end_m, clearance_m=0.1)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
+from typing import Iterable, NamedTuple
 
 import numpy as np
 
@@ -70,6 +70,19 @@ def window_ends(windows: list[Window]) -> Floats:
     """Rows of longitude, latitude: the start and then the end of each window."""
     ends = [(w.start_longitude, w.start_latitude, w.end_longitude, w.end_latitude) for w in windows]
     return np.reshape(ends, (-1, 2))
+
+
+def by_block(windows: Iterable[Window]) -> dict[str, list[Window]]:
+    blocks: dict[str, list[Window]] = {}
+    for window in windows:
+        blocks.setdefault(window.block, []).append(window)
+    return blocks
+
+
+def mean_along_rows(windows: Iterable[Window], field: str) -> float | None:
+    """By length, over the windows in which it was measured."""
+    pairs = [(getattr(w, field), w.length_m) for w in windows if getattr(w, field) is not None]
+    return sum(v * m for v, m in pairs) / sum(m for _, m in pairs) if pairs else None
 
 
 class Division(NamedTuple):

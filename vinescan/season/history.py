@@ -13,7 +13,7 @@ import shapely
 
 from vinescan.errors import VinescanError
 from vinescan.geodesy import LocalPlane
-from vinescan.mapping.windows import Window, window_ends
+from vinescan.mapping.windows import Window, mean_along_rows, window_ends
 from vinescan.survey.stored import read_summary, read_windows
 
 logger = logging.getLogger(__name__)
@@ -77,18 +77,11 @@ def nights_of(visits: Iterable[Visit]) -> list[Night]:
             block,
             date,
             sum(window.length_m for window in windows),
-            _mean(windows, "canopy_pct"),
-            _mean(windows, "fruit_area_m2_per_m"),
-            _mean(windows, "yield_t_ha"),
+            mean_along_rows(windows, "canopy_pct"),
+            mean_along_rows(windows, "fruit_area_m2_per_m"),
+            mean_along_rows(windows, "yield_t_ha"),
             " or ".join(sorted({window.weight_at for window in windows} - {""})),
             simulated,
         )
         for (block, date, simulated), windows in sorted(groups.items())
     ]
-
-
-def _mean(windows: list[Window], field: str) -> float | None:
-    pairs = [(getattr(w, field), w.length_m) for w in windows if getattr(w, field) is not None]
-    return (
-        float(np.average([v for v, _ in pairs], weights=[m for _, m in pairs])) if pairs else None
-    )

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from vinescan.errors import VinescanError
 from vinescan.mapping.weight.weigher import Weigher
-from vinescan.mapping.windows import Window
+from vinescan.mapping.windows import Window, by_block
 from vinescan.survey.options import Options
 from vinescan.survey.stored import Survey, read_summary, read_windows
 from vinescan.survey.tonnes import block_tonnes
@@ -43,10 +42,7 @@ def read_results(folder: Path, calibration_file: Path | None = None) -> Results:
 def tonnes_of_blocks(
     survey: Survey, windows: list[Window], weigher: Weigher
 ) -> dict[str, dict[str, Any]]:
-    by_block = defaultdict(list)
-    for window in windows:
-        by_block[window.block].append(window)
     return {
         block: block_tonnes(own, survey.rows, survey.plane, weigher)
-        for block, own in by_block.items()
+        for block, own in by_block(windows).items()
     }

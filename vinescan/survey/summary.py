@@ -15,7 +15,7 @@ from vinescan.mapping.frames import REASONS
 from vinescan.mapping.mapper import MappedPass, Mapper
 from vinescan.mapping.redrive import Stretch, redrive_stretches
 from vinescan.mapping.rows import Row
-from vinescan.mapping.windows import Window
+from vinescan.mapping.windows import Window, by_block, mean_along_rows
 from vinescan.perception.observation import CORRUPT
 from vinescan.settings import RowLine
 from vinescan.survey.stored import SURVEY_FORMAT
@@ -35,9 +35,7 @@ def summarise_survey(
         block_names(mapper),
     )
     counts = _count_frames(frames)
-    by_block = defaultdict(list)
-    for window in windows:
-        by_block[window.block].append(window)
+    blocks = by_block(windows)
     assert mapper.track
     clock = mapper.first_clock_reading
     start_ns = clock.utc_ns if clock else int(mapper.track.stamp_ns[0])
@@ -56,9 +54,9 @@ def summarise_survey(
                 **_describe_block(mapper, name, members),
                 **_count_frames(frames[frames["block"] == names.index(name)]),
             }
-            for name, members in by_block.items()
+            for name, members in blocks.items()
         ],
-        "blocks_not_surveyed": [b.name for b in mapper.settings.blocks if b.name not in by_block],
+        "blocks_not_surveyed": [b.name for b in mapper.settings.blocks if b.name not in blocks],
         "doubtful_passes": sum(bool(one_pass["doubt"]) for one_pass in passes),
         "passes": passes,
         "redrive": [_describe_stretch(mapper, stretch) for stretch in redrive_stretches(mapper)],
@@ -87,11 +85,6 @@ def _describe_block(mapper: Mapper, name: str, windows: list[Window]) -> dict[st
     assert mapper.plane
     assert mapper.settings
 
-    def mean(field: str, weights: list[float]) -> float | None:
-        values = [getattr(window, field) for window in windows]
-        pairs = [(value, weight) for value, weight in zip(values, weights) if value is not None]
-        return sum(v * w for v, w in pairs) / sum(w for _, w in pairs) if pairs else None
-
     def total(field: str) -> float | None:
         values = [getattr(window, field) for window in windows if window.canopy_pct is not None]
         return sum(values) if values else None
@@ -100,7 +93,7 @@ def _describe_block(mapper: Mapper, name: str, windows: list[Window]) -> dict[st
     areas_ha = [window.length_m * window.row_spacing_m / 10_000 for window in windows]
     layout = mapper.layout
     given = [row.line.end_m for row in layout.rows if layout.are_given and row.block == name]
-    area_m2_per_m = mean("fruit_area_m2_per_m", lengths_m)
+    area_m2_per_m = mean_along_rows(windows, "fruit_area_m2_per_m")
     return {
         "block": name,
         "variety": mapper.settings.block(name).variety,
@@ -111,11 +104,11 @@ def _describe_block(mapper: Mapper, name: str, windows: list[Window]) -> dict[st
         "surveyed_area_ha": sum(areas_ha),
         "fruit_area_m2": (area_m2_per_m or 0) * sum(lengths_m),
         "fruit_area_m2_per_m": area_m2_per_m,
-        "clusters_per_m": mean("clusters_per_m", lengths_m),
-        "closure_pct": mean("closure_pct", lengths_m),
+        "clusters_per_m": mean_along_rows(windows, "clusters_per_m"),
+        "closure_pct": mean_along_rows(windows, "closure_pct"),
         "closure_clusters": sum(window.closure_clusters for window in windows),
-        "berry_diameter_mm": mean("berry_diameter_mm", lengths_m),
-        "canopy_pct": mean("canopy_pct", lengths_m),
+        "berry_diameter_mm": mean_along_rows(windows, "berry_diameter_mm"),
+        "canopy_pct": mean_along_rows(windows, "canopy_pct"),
         "gaps": total("gaps"),
         "gap_length_m": total("gap_length_m"),
         **_row_coverage(windows, [row for row in layout.rows if row.block == name]),
