@@ -5,13 +5,19 @@ python -m benchmarks.commands DATA_FOLDER
 
 from __future__ import annotations
 
+import json
 import tempfile
+import time
 from pathlib import Path
+from threading import Event, Thread
 
 import typer
 
 from benchmarks.timing import run_command
+from tests.support import nmea
+from tests.support.devices import Terminal
 from tests.support.row_drive import write_row_drive
+from vinescan.settings import SIDES
 
 
 def main(data: Path) -> None:
@@ -54,6 +60,36 @@ def main(data: Path) -> None:
         run_command("simulate --no-render, 1 ha", "simulate", *large)
         for name, size in (("small", "120 m of row"), ("large", "1 ha")):
             _weigh(Path(scratch, name), size)
+        run_command("demo", "demo", "--out", Path(scratch, "demo"))
+        _check_kit(Path(scratch))
+        for name, steps in (("day/train", 2), ("night/train", 20)):
+            training = "--data", data / name, "--steps", steps, "--out", Path(scratch, name)
+            run_command(f"train scout, {steps} steps on {name}", "train", "scout", *training)
+
+
+def _check_kit(folder: Path) -> None:
+    """On software cameras, and pseudo-terminals for the receiver and the relay."""
+    receiver, relay, is_done = Terminal(folder / "gnss"), Terminal(folder / "relay"), Event()
+
+    def send_fixes() -> None:
+        while not is_done.wait(0.1):
+            receiver.write(nmea.epoch(time.time(), 38.5, -121.7, quality=4))
+
+    Thread(target=send_fixes, daemon=True).start()
+    file = folder / "kit.yaml"
+    for sides in (SIDES[:1], SIDES):
+        kit = {
+            "row_spacing_m": 3,
+            "cameras": {side: {"serial": str(number)} for number, side in enumerate(sides)},
+            "gnss": {"port": str(receiver.path)},
+            "lights": {"driver": "relay", "port": str(relay.path), "left": 1},
+            "recording": {"folder": str(folder), "reserve_gb": 1, "mode": "results"},
+        }
+        file.write_text(json.dumps(kit))
+        name = f"doctor, {len(sides)} cameras"
+        run_command(name, "doctor", "--kit", file, module="benchmarks.with_cameras")
+    is_done.set()
+    run_command("lights-off", "lights-off", "--kit", file)
 
 
 def _weigh(folder: Path, size: str) -> None:

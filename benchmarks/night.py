@@ -2,15 +2,19 @@
 
 The track is simulated and every frame holds the same clusters, so this measures cost alone.
 
-python -m benchmarks.night [--rows 115] [--keep FOLDER]
+python -m benchmarks.night [--nights 1] [--rows 115] [--keep FOLDER]
+
+Each night drives a block of its own, and all make one survey. --keep holds their bags for reuse.
 """
 
 from __future__ import annotations
 
 import dataclasses
+import datetime
 import itertools
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Iterator, Optional
 
@@ -24,9 +28,11 @@ from vinescan.bags.decode import decode
 from vinescan.bags.series import shifted
 from vinescan.bags.writer import BagWriter
 from vinescan.display.map_view import MapView
+from vinescan.engines import usable_cores
 from vinescan.kit.trial_frames import simulated_frames
 from vinescan.mapping.live import WindowFeed
 from vinescan.mapping.mapper import Mapper
+from vinescan.outputs import new_folder
 from vinescan.settings import SIDES, Settings
 from vinescan.simulation.drive import Drive, View
 from vinescan.simulation.observations import observe
@@ -38,23 +44,28 @@ from vinescan.survey.snapshots import SnapshotKeeper
 UPDATE_MESSAGES, UPDATES = 45, 315  # half a second of the drive; and as many as make a pass
 
 
-def main(rows: int = 115, keep: Optional[Path] = None, live: bool = True) -> None:
-    vineyard = Vineyard(Scenario(rows=rows, row_length_m=500))
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = keep or Path(scratch)
-        bag, survey, weights = folder / "bag", folder / "survey", folder / "calibration.yaml"
-        bag.mkdir(parents=True)
-        with BagWriter(bag) as writer:
-            writer.write_all(_night(vineyard))
-        run_command("replay", "replay", bag, "--out", survey)
-        run_command(
-            "calibrate",
-            "calibrate",
-            survey,
-            *["--tonnes", rows * 2, "--area-ha", rows * 0.18],
-            "--out",
-            weights,
+def main(nights: int = 1, rows: int = 115, keep: Optional[Path] = None) -> None:
+    scenarios = [
+        Scenario(
+            seed=night,
+            rows=rows,
+            row_length_m=500,
+            latitude=37.5 + 0.006 * night,
+            date=datetime.date(2026, 9, 5) + datetime.timedelta(night),
         )
+        for night in range(nights)
+    ]
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        survey, weights = folder / "survey", folder / "calibration.yaml"
+        bags = [(keep or folder) / f"night_{night}_of_{rows}_rows" for night in range(nights)]
+        with ProcessPoolExecutor(usable_cores()) as pool:
+            list(pool.map(_record, scenarios, bags))
+        run_command("replay", "replay", *bags, "--out", survey)
+        totals = (f"{block + 1},{rows * 2},{rows * 0.18}\n" for block in range(nights))
+        (folder / "totals.csv").write_text("block,tonnes,area_ha\n" + "".join(totals))
+        harvest = "--totals", folder / "totals.csv"
+        run_command("calibrate", "calibrate", survey, *harvest, "--out", weights)
         page = folder / "report.html"
         run_command("report", "report", survey, "--calibration", weights, "--out", page)
         run_command("export", "export", survey, "--calibration", weights, "--out", folder / "gis")
@@ -65,8 +76,14 @@ def main(rows: int = 115, keep: Optional[Path] = None, live: bool = True) -> Non
             f"{frames} frames, {windows} windows;",
             f"report {page.stat().st_size / 1e6:.1f} MB",
         )
-    if live:
-        _time_live(_night(vineyard), 3 * frames)
+    if nights == 1:  # the kit starts afresh each night
+        _time_live(_night(Vineyard(scenarios[0])), 3 * frames)
+
+
+def _record(scenario: Scenario, bag: Path) -> None:
+    if not bag.exists():
+        with new_folder(bag, False, ()) as folder, BagWriter(folder) as writer:
+            writer.write_all(_night(Vineyard(scenario)))
 
 
 def _night(vineyard: Vineyard) -> Iterator[Message]:

@@ -61,7 +61,7 @@ def main(data: Path, everything: bool = False) -> None:
     for name in ("commands", "night", "live", "soak") if everything else ():
         arguments: dict[str, list[object]] = {
             "commands": [data],
-            "live": [data / "night_row"],
+            "live": [data],
             "soak": ["--frames", data / "night_row"],
         }
         command = [sys.executable, "-m", f"benchmarks.{name}", *map(str, arguments.get(name, ()))]

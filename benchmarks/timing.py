@@ -16,9 +16,9 @@ print(status, time.perf_counter() - start_s, usage.ru_maxrss)
 """
 
 
-def run_command(name: str, *arguments: object) -> float:
+def run_command(name: str, *arguments: object, module: str = "vinescan") -> float:
     """Prints nothing without a name. Returns the seconds."""
-    command = [sys.executable, "-c", WAITER, sys.executable, "-m", "vinescan", *map(str, arguments)]
+    command = [sys.executable, "-c", WAITER, sys.executable, "-m", module, *map(str, arguments)]
     result = subprocess.run(command, capture_output=True, text=True, check=True)
     status, seconds, peak_kb = map(float, result.stdout.split())
     if status:

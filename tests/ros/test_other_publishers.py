@@ -1,27 +1,16 @@
-import json
-
 import pytest
 import simplejpeg
 
-from tests.support.environments import CV_BRIDGE, run_in_ros
+from tests.support.environments import CV_BRIDGE, run_in_ros, run_other_camera
 from tests.support.needs import require
 from tests.support.results import final_values, read_csv
 
 
 def test_another_drivers_raw_images_come_out_upright(tmp_path):
     require(CV_BRIDGE.exists(), "Debian's cv_bridge, which is installed only with CI=true")
-    kit = {
-        "row_spacing_m": 3,
-        "cameras": {"left": {"topic": "/other/image_raw", "rotation_deg": 90}},
-        "gnss": {"port": str(tmp_path / "unused")},
-        "recording": {"folder": str(tmp_path)},
-    }
-    (tmp_path / "kit.yaml").write_text(json.dumps(kit))
-    heard, log = run_in_ros(
-        "foreign_publishers.py", tmp_path, "camera", variables={"PYTHONPATH": str(CV_BRIDGE)}
-    )
+    heard, log = run_other_camera(tmp_path, 160)
     assert heard["exit_codes"] == {"camera": 0}, log
-    rgb = simplejpeg.decode_jpeg(bytes(heard["jpeg"][-1]))
+    rgb = simplejpeg.decode_jpeg((tmp_path / "last.jpg").read_bytes())
     assert rgb.shape == (160, 90, 3)
     assert rgb[10, 80].tolist() == pytest.approx([255, 0, 0], abs=8)  # now the top right
     assert heard["k"][-1][:6] == [110, 0, 49, 0, 100, 70]

@@ -74,6 +74,11 @@ def run_graph(bag, folder, *player_parameters):
     return run_in_ros("graph.py", folder, f"bag:={bag}", *player_parameters)
 
 
+def run_other_camera(folder, width_px):
+    variables = {"PYTHONPATH": str(CV_BRIDGE)}
+    return run_in_ros("foreign_publishers.py", folder, width_px, variables=variables)
+
+
 def run_kit(folder, scenario, events, recording=()):
     """Run the kit on the simulator through the events that kit_graph.py describes."""
     kit = {"recording": {"folder": str(folder), **dict(recording)}}

@@ -1,5 +1,6 @@
-"""Our nodes fed by programs that are not ours: foreign_publishers.py FOLDER (camera | BAG)"""
+"""Our nodes fed by programs that are not ours: foreign_publishers.py FOLDER (WIDTH_PX | BAG)"""
 
+import array
 import json
 import sys
 import time
@@ -20,34 +21,45 @@ from vinescan.bags.topics import BY_NAME
 from vinescan.kit.graph import start_night
 from vinescan.survey.options import Options
 
+RAW_FRAMES = 30
 
-def camera_driver(listener, folder):
+
+def camera_driver(listener, folder, width_px):
     """A raw BGR stream, red in its top left corner, with stamps from 1970."""
+    kit = {
+        "row_spacing_m": 3,
+        "cameras": {"left": {"topic": "/other/image_raw", "rotation_deg": 90}},
+        "gnss": {"port": str(folder / "unused")},
+        "recording": {"folder": str(folder)},
+    }
+    (folder / "kit.yaml").write_text(json.dumps(kit))
     night = start_night(Options(kit=folder / "kit.yaml"))
     nodes = {"camera": start("camera", f"night:={night.folder}", "side:=left")}
     images = listener.node.create_publisher(Image, "/other/image_raw", qos_profile_sensor_data)
     infos = listener.node.create_publisher(CameraInfo, "/other/camera_info", 10)
-    pixels = np.zeros((90, 160, 3), np.uint8)
-    pixels[:30, :30, 2] = 255
-    image = Image(height=90, width=160, encoding="bgr8", step=480, data=pixels.tobytes())
-    info = CameraInfo(height=90, width=160, k=[100.0, 0.0, 70.0, 0.0, 110.0, 40.0, 0.0, 0.0, 1.0])
+    size = {"height": width_px * 9 // 16, "width": width_px}
+    pixels = np.random.default_rng(0).integers(0, 60, (*size.values(), 3), np.uint8)
+    pixels[:30, :30] = 0, 0, 255
+    image = Image(**size, encoding="bgr8", step=3 * width_px)
+    image.data = array.array("B", pixels.tobytes())
+    info = CameraInfo(**size, k=[100.0, 0.0, 70.0, 0.0, 110.0, 40.0, 0.0, 0.0, 1.0])
     heard, node = listener.heard, listener.node
     node.create_subscription(
         CameraInfo, "/vinescan/left/camera_info", lambda m: heard["k"].append(m.k.tolist()), 9
     )
-    node.create_subscription(
-        CompressedImage,
-        "/vinescan/left/image/compressed",
-        lambda m: heard["jpeg"].append(m.data.tolist()),
-        9,
-    )
-    for _ in range(300):
-        image.header.stamp = Time(nanoseconds=time.monotonic_ns()).to_msg()
+    arrivals = []
+    node.create_subscription(CompressedImage, "/vinescan/left/image/compressed", arrivals.append, 9)
+    while len(heard["took_s"]) < RAW_FRAMES and len(heard["sent_s"]) < 300:
+        arrivals.clear()
+        heard["sent_s"].append(sent_s := time.monotonic())
+        image.header.stamp = Time(seconds=sent_s).to_msg()
         infos.publish(info)
         images.publish(image)
-        listener.spin(1 / 15)
-        if len(heard["jpeg"]) > 3:
-            break
+        listener.spin(0.2, lambda: arrivals)
+        if arrivals:
+            heard["took_s"].append(time.monotonic() - sent_s)
+            (folder / "last.jpg").write_bytes(arrivals[-1].data)
+        listener.spin(sent_s + 1 / 15 - time.monotonic())
     return nodes
 
 
@@ -84,10 +96,9 @@ def bag_play_with_clock(listener, bag):
 
 if __name__ == "__main__":
     folder, listener = Path(sys.argv[1]), Listener()
-    is_camera = sys.argv[2] == "camera"
     listener.stop(
-        camera_driver(listener, folder)
-        if is_camera
+        camera_driver(listener, folder, int(sys.argv[2]))
+        if sys.argv[2].isdigit()
         else bag_play_with_clock(listener, Path(sys.argv[2]))
     )
     listener.save(folder)

@@ -21,6 +21,7 @@ def main(folder, *player_parameters):
         "recorder": start("recorder", f"out:={folder}/recorded"),
         "player": start("player", "wait_for:=perception mapper recorder", *player_parameters),
     }
+    listener.node.create_timer(1, lambda: listener.note_peak_memory(nodes))  # the player ends first
     listener.spin(600, lambda: any(process.poll() is not None for process in nodes.values()))
     listener.stop(nodes)
     listener.save(folder)

@@ -2,6 +2,7 @@
 
 import collections
 import json
+import re
 import signal
 import subprocess
 import sys
@@ -46,8 +47,18 @@ class Listener:
         while not until() and (left_s := end_s - time.monotonic()) > 0:
             self.executor.spin_once(timeout_sec=min(left_s, 0.05))
 
+    def note_peak_memory(self, processes):
+        peaks_mb = self.heard.setdefault("peak_mb", {})
+        for name, process in processes.items():
+            status = (
+                Path(f"/proc/{process.pid}/status").read_text() if process.poll() is None else ""
+            )
+            for peak_kb in re.findall(r"VmHWM:\s+(\d+)", status):
+                peaks_mb[name] = round(int(peak_kb) / 1e3)
+
     def stop(self, processes):
         """Ctrl-C, and after ten seconds SIGKILL, as launch does."""
+        self.note_peak_memory(processes)
         for process in processes.values():
             process.send_signal(signal.SIGINT)
         self.spin(10, lambda: all(process.poll() is not None for process in processes.values()))

@@ -162,7 +162,10 @@ def _block(survey: Survey, typed: str) -> str:
     names = [typed] if typed in survey.blocks else survey.blocks
     names = [name for name in names if typed.casefold() in ("", name.casefold())]
     if len(names) != 1:
-        raise VinescanError(f"The survey's blocks are {', '.join(survey.blocks)}, not {typed!r}.")
+        fault = (
+            f", not {typed!r}." if typed else ". Say which one each figure is for, as in BLOCK=T."
+        )
+        raise VinescanError(f"The survey's blocks are {', '.join(survey.blocks)}{fault}")
     return names[0]
 
 
