@@ -62,7 +62,7 @@ def main(nights: int = 1, rows: int = 115, keep: Optional[Path] = None) -> None:
         with ProcessPoolExecutor(usable_cores()) as pool:
             list(pool.map(_record, scenarios, bags))
         run_command("replay", "replay", *bags, "--out", survey)
-        totals = (f"{block + 1},{rows * 2},{rows * 0.18}\n" for block in range(nights))
+        totals = (f"{block + 1},{rows * 2},{(rows + 2) * 0.15}\n" for block in range(nights))
         (folder / "totals.csv").write_text("block,tonnes,area_ha\n" + "".join(totals))
         harvest = "--totals", folder / "totals.csv"
         run_command("calibrate", "calibrate", survey, *harvest, "--out", weights)

@@ -14,6 +14,7 @@ from transformers import SamConfig, SamModel
 
 from vinescan.arrays import Pixels
 from vinescan.perception.images import resize
+from vinescan.perception.models import MODELS_FOLDER
 from vinescan.training.recipe import Recipe, Source
 from vinescan.training.tasks import TASKS
 
@@ -48,7 +49,10 @@ def _network(task: str) -> torch.nn.Module:
     recipe = Recipe.model_validate(
         {**TASKS[task].usual_recipe, **about, "sources": [Source(path="")]}
     )
-    return TASKS[task](recipe, Path()).network.eval()
+    network = TASKS[task](recipe, Path()).network.eval()
+    if (shipped := MODELS_FOLDER / f"{task}.pt").exists():
+        network.load_state_dict(torch.load(shipped))
+    return network
 
 
 @torch.inference_mode()

@@ -11,9 +11,10 @@ from vinescan.labels import read_set
 from vinescan.perception.images import resize
 from vinescan.perception.models import MODELS_FOLDER, Models
 from vinescan.settings import read_yaml
-from vinescan.training import loop, run
+from vinescan.training import loop, run, slimming
 from vinescan.training.card import model_card
 from vinescan.training.recipe import Recipe, Schedule, Source
+from vinescan.training.scout_network import ScoutNetwork
 from vinescan.training.scout_samples import FULL, draw_sample
 from vinescan.training.sets import read_real_sets
 from vinescan.training.tasks import TASKS
@@ -78,6 +79,26 @@ def test_fine_tuning_starts_from_the_shipped_scout(vinescan, few_frames, tmp_pat
     assert read_yaml(Recipe, tmp_path / "scout.yaml").start == "shipped"
 
 
+def test_pruning_drops_idle_and_repeated_channels_without_changing_the_answer(data, monkeypatch):
+    torch.manual_seed(0)
+    scout = ScoutNetwork("mobilenetv4", pretrained=False).eval()
+    scout.load_state_dict(torch.load(MODELS_FOLDER / "scout.pt"))
+    convolution, norm = scout.stages[0][:2]
+    for tensor in (convolution.weight, norm.weight, norm.bias, norm.running_mean, norm.running_var):
+        tensor.data[5] = tensor[2]
+    norm.weight.data[9], norm.bias.data[9] = 0, 0.5
+    stem = slimming.PASSAGES[0]._replace(width=len(norm.bias) - 2)
+    monkeypatch.setattr(slimming, "PASSAGES", [stem])
+    rgb = torch.from_numpy(
+        resize(read_set(data / "night/train")[0].picture().rgb(), 480, 864)[None]
+    )
+    before = scout(rgb)[0]
+    slimming.prune(scout, rgb)
+    assert len(convolution.weight) == stem.width
+    assert before.max() > 0.3
+    assert (scout(rgb)[0] - before).abs().max() < 0.05
+
+
 @pytest.mark.parametrize("arch", ["mobilenetv4", "efficientnet_b4"])
 def test_both_leaf_networks_train_and_stand_in(vinescan, data, tmp_path, arch):
     for folder in ("Grape___Esca_(Black_Measles)", "Healthy"):
@@ -93,7 +114,8 @@ def test_both_leaf_networks_train_and_stand_in(vinescan, data, tmp_path, arch):
 
 def test_an_interrupted_run_resumes_to_the_same_weights(few_frames, tmp_path, monkeypatch):
     monkeypatch.setattr(loop, "CHECKPOINT_STEPS", 2)
-    recipe, rate_share = recipe_for("scout", few_frames, steps=4), loop._rate_share
+    recipe = recipe_for("scout", few_frames, slimming=TINY.model_copy(update={"steps": 4}))
+    rate_share = loop._rate_share
     with monkeypatch.context() as patch:
         patch.setattr(loop, "_rate_share", lambda step, steps: rate_share(step, steps) / (step < 4))
         with pytest.raises(ZeroDivisionError):
@@ -102,6 +124,7 @@ def test_an_interrupted_run_resumes_to_the_same_weights(few_frames, tmp_path, mo
         run.run_recipe(recipe.model_copy(update={"seed": 1}), tmp_path, tmp_path / "cut")
     cut, whole = (run.run_recipe(recipe, tmp_path, tmp_path / name) for name in ("cut", "whole"))
     assert cut.read_bytes() == whole.read_bytes()
+    assert len(torch.load(whole.with_suffix(".pt"))["box_head.0.weight"]) == 24
     shutil.rmtree(tmp_path / "whole/scout.work")
     with pytest.raises(VinescanError, match="already exists"):
         run.run_recipe(recipe, tmp_path, tmp_path / "whole")

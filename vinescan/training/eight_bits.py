@@ -8,13 +8,11 @@ import json
 import torch
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
-from torch.utils.hooks import RemovableHandle
 
 from vinescan.engines.int8 import RANGES_KEY, WEIGHT_STEPS, Ranges
+from vinescan.training.probing import cells_at, draw_places, patches_at, run_with
 from vinescan.training.scout_network import ScoutNetwork
 
-PLACES = 40_000
-BACKGROUND_WEIGHT = 0.03  # of a place without fruit, in the draw
 DAMPING = 0.002
 CLIP_SHARES = tuple(0.9**power for power in range(12))
 
@@ -28,13 +26,13 @@ def fit_to_eight_bits(scout: ScoutNetwork, rgb: Tensor) -> tuple[ScoutNetwork, d
     """
     network = copy.deepcopy(scout).cpu().eval()
     _fold_normalisation(network)
-    places, layers = _draw_places(network(rgb)[0]), _convolutions(network)
+    places, layers = draw_places(network(rgb)[0]), _convolutions(network)
     truths = {}
 
     def note(layer: nn.Module, _given: object, output: Tensor) -> None:
-        truths[layer] = output[_cells(places, output)]
+        truths[layer] = output[cells_at(places, output)]
 
-    _run_with(network, rgb, [layer.register_forward_hook(note) for layer in layers])
+    run_with(network, rgb, [layer.register_forward_hook(note) for layer in layers])
     # The last layers cost next to nothing, and their outputs must be smooth.
     exact = {network.score, network.distance, network.maps[-1], *_convolutions(network.filter)}
     names, ranges = {layer: name for name, layer in network.named_modules()}, {}
@@ -42,15 +40,15 @@ def fit_to_eight_bits(scout: ScoutNetwork, rgb: Tensor) -> tuple[ScoutNetwork, d
     def refit(layer: nn.Conv2d, given: tuple[Tensor]) -> Tensor:
         values = given[0]
         if layer in exact:
-            _refit(layer, _patches(layer, values, places), truths[layer], is_rounded=False)
+            _refit(layer, patches_at(places, layer, values), truths[layer], is_rounded=False)
             return values
-        step, zero = _best_span(values[_cells(places, values)])
+        step, zero = _best_span(values[cells_at(places, values)])
         values = torch.fake_quantize_per_tensor_affine(values, step, zero, 0, 255)
-        weight_steps = _refit(layer, _patches(layer, values, places), truths[layer], True)
+        weight_steps = _refit(layer, patches_at(places, layer, values), truths[layer], True)
         ranges[f"{names[layer]}.weight"] = Ranges(-zero * step, (255 - zero) * step, weight_steps)
         return values
 
-    _run_with(network, rgb, [layer.register_forward_pre_hook(refit) for layer in layers])
+    run_with(network, rgb, [layer.register_forward_pre_hook(refit) for layer in layers])
     return network, {RANGES_KEY: json.dumps(ranges)}
 
 
@@ -66,35 +64,6 @@ def _fold_normalisation(module: nn.Module) -> None:
 
 def _convolutions(module: nn.Module) -> list[nn.Conv2d]:
     return [layer for layer in module.modules() if isinstance(layer, nn.Conv2d)]
-
-
-def _run_with(network: nn.Module, rgb: Tensor, hooks: list[RemovableHandle]) -> None:
-    network(rgb)
-    for hook in hooks:
-        hook.remove()
-
-
-def _draw_places(scores: Tensor) -> Tensor:
-    """Rows of image, and shares of the way down and across it. Most are on or near fruit."""
-    weights = nn.functional.max_pool2d(scores, 3, 1, 1)[:, 0] + BACKGROUND_WEIGHT
-    drawn = torch.multinomial(weights.flatten(), PLACES, replacement=True)
-    cells = torch.stack(torch.unravel_index(drawn, weights.shape), dim=1)
-    return (cells + 0.999 * torch.rand(cells.shape)) / torch.tensor([1, *weights.shape[1:]])
-
-
-def _cells(places: Tensor, maps: Tensor, stride: int = 1) -> tuple[Tensor, slice, Tensor, Tensor]:
-    sizes = torch.tensor([1, *(side // stride for side in maps.shape[2:])])
-    images, rows, columns = (places * sizes).long().T
-    return images, slice(None), rows * stride, columns * stride
-
-
-def _patches(layer: nn.Conv2d, values: Tensor, places: Tensor) -> Tensor:
-    """What the layer's kernels cover at each place: groups, by places, by weights."""
-    images, _, rows, columns = _cells(places, values, layer.stride[0])
-    side = layer.kernel_size[0]
-    padded = nn.functional.pad(values, (side // 2,) * 4)
-    taps = [padded[images, :, rows + y, columns + x] for y in range(side) for x in range(side)]
-    return torch.stack(taps, dim=2).reshape(len(places), layer.groups, -1).transpose(0, 1)
 
 
 def _refit(layer: nn.Conv2d, patches: Tensor, truth: Tensor, is_rounded: bool) -> list[float]:

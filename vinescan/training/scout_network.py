@@ -56,6 +56,7 @@ class ScoutNetwork(nn.Module):
         for layer, prior in ((self.score, -4.0), (self.distance, 0.7)):
             assert layer.bias is not None
             nn.init.constant_(layer.bias, prior)
+        self.register_load_state_dict_pre_hook(_take_widths)
 
     def levels(self, rgb: Tensor) -> list[Tensor]:
         """The trunk's features at strides 4, 8, 16 and 32."""
@@ -100,6 +101,16 @@ class FilterHead(nn.Module):
         cells = self.cells(torch.cat([*pooled, levels[-1]], dim=1))
         logits: Tensor = self.verdict(torch.cat([cells.mean((2, 3)), cells.amax((2, 3))], dim=1))
         return logits.float()
+
+
+def _take_widths(network: nn.Module, state: dict[str, Tensor], prefix: str, *_: object) -> None:
+    """Slimmed weights have fewer channels than the layers were built with."""
+    for name, tensor in network.state_dict(prefix=prefix, keep_vars=True).items():
+        if name in state and state[name].shape != tensor.shape:
+            tensor.data, tensor.grad = tensor.new_empty(state[name].shape), None
+    for layer in network.modules():
+        if isinstance(layer, nn.Conv2d) and layer.groups > 1:
+            layer.groups = len(layer.weight)
 
 
 def _stages(arch: str, trunk: nn.Module) -> nn.ModuleList:

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from vinescan.errors import VinescanError
 from vinescan.perception.finder import CLASSIFIER_SIDE_PX
 from vinescan.perception.images import resize
 from vinescan.perception.observation import VERDICTS
@@ -22,6 +23,7 @@ from vinescan.training.references import CanopyUNet, FrameClassifier
 from vinescan.training.scenes import CANOPY, CANOPY_WEIGHT, FRUIT, FRUIT_WEIGHT
 from vinescan.training.scout_network import ScoutNetwork
 from vinescan.training.scout_samples import COARSE, FULL, Sample, Scale, draw_sample
+from vinescan.training.slimming import slimming_stages
 from vinescan.training.task import Sets, Task
 
 VIEW_TEXT = "`rgb`: uint8, 1 x height x width x 3, long side 853 px, padded to multiples of 32"
@@ -48,10 +50,12 @@ class ScoutTask(Task):
     network: ScoutNetwork
 
     def build(self) -> ScoutNetwork:
+        if self.recipe.slimming and self.recipe.arch != "mobilenetv4":
+            raise VinescanError("Only a mobilenetv4 scout can be slimmed.")
         return ScoutNetwork(self.recipe.arch, self.is_from_imagenet)
 
     def stages(self, sets: Sets) -> Iterator[Stage]:
-        """The filter comes second, on whole frames, and must follow any change of the trunk."""
+        """The filter comes last, on whole frames, and must follow any change of the trunk."""
         recipe, network = self.recipe, self.network
         scenes = [e for each in sets for e in each if e.canopy and e.boxes_px is not None]
         sets = [
@@ -76,18 +80,24 @@ class ScoutTask(Task):
                 levels = network.levels(batch_of([padded(sample.rgb) for sample in samples]))
             return _verdict_loss(network.filter(levels), samples)
 
+        def typical_crops(count: int, rng: np.random.Generator) -> Tensor:
+            """An eighth are from the filter's frames, many of them ruined."""
+            crops = [sample.rgb for sample in _draw_crops(*labelled, count - count // 8, FULL, rng)]
+            wholes = (frames.draw(1, rng)[0].rgb for _ in range(count // 8))
+            return batch_of(
+                crops + [rgb[80:, 80:][: FULL.crop_px, : FULL.crop_px] for rgb in wholes]
+            )
+
+        rng = np.random.default_rng(recipe.seed)
         yield Stage("scout", network, loss, recipe)
+        if recipe.slimming:
+            torch.manual_seed(recipe.seed)
+            yield from slimming_stages(network, recipe.slimming, typical_crops, rng)
         yield Stage("filter", network.filter, filter_loss, filter_schedule)
         if recipe.int8_crops:
-            rng = np.random.default_rng(recipe.seed)
-            count, rest = divmod(min(recipe.int8_crops, recipe.steps * recipe.batch_size), 8)
-            crops = [sample.rgb for sample in _draw_crops(*labelled, 7 * count + rest, FULL, rng)]
-            side_px = len(crops[0])  # and some from the filter's frames, many of them ruined
-            crops += [
-                frames.draw(1, rng)[0].rgb[80:, 80:][:side_px, :side_px] for _ in range(count)
-            ]
+            crops = typical_crops(min(recipe.int8_crops, recipe.steps * recipe.batch_size), rng)
             torch.manual_seed(recipe.seed)
-            self.exported, self.metadata = fit_to_eight_bits(network, batch_of(crops).cpu())
+            self.exported, self.metadata = fit_to_eight_bits(network, crops.cpu())
 
     def _loss(self, samples: list[Sample]) -> Tensor:
         levels = self.network.levels(batch_of([sample.rgb for sample in samples]))
