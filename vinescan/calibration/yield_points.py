@@ -18,6 +18,12 @@ MIN_REACH_M, MAX_REACH_M = 0.05, 5.0
 MIN_POINTS = 5
 
 
+def read_two_sided_points(survey: Survey, path: Path) -> Weighed:
+    """Those whose row was seen from both sides, which estimators learn and are scored on."""
+    weighed = read_yield_points(survey, path)
+    return weighed.where(sides_seen(survey, weighed.stretches) == 2)
+
+
 def read_yield_points(survey: Survey, path: Path) -> Weighed:
     """From `vinescan monitor`'s output, or a table of points. A raw file is cleaned first."""
     try:

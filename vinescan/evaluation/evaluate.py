@@ -8,8 +8,8 @@ from typing import Sequence
 import numpy as np
 
 from vinescan.calibration import indices_of
-from vinescan.calibration.stretches import Weighed, blocks_of, middles, sides_seen, t_ha_per_kg_m
-from vinescan.calibration.yield_points import read_yield_points
+from vinescan.calibration.stretches import Weighed, blocks_of, middles, t_ha_per_kg_m
+from vinescan.calibration.yield_points import read_two_sided_points
 from vinescan.errors import VinescanError
 from vinescan.evaluation import heat_maps, plots, splits
 from vinescan.evaluation.comparison import Comparison, predict
@@ -74,9 +74,7 @@ def compare(
     survey: Survey, truth: Path, estimators: dict[str, Estimator], bag: Path | None = None
 ) -> tuple[Comparison, Weighed, np.ndarray]:
     """At every point that was seen from both sides, with its stretch of row and its part."""
-    weighed = read_yield_points(survey, truth)
-    weighed = weighed.where(sides_seen(survey, weighed.stretches) == 2)
-    weighed, parts = _split(survey, weighed, estimators, truth)
+    weighed, parts = _split(survey, read_two_sided_points(survey, truth), estimators, truth)
     indices = {name: indices_of(survey, each, bag) for name, each in estimators.items()}
     stretches = weighed.stretches
     everywhere = Comparison(

@@ -11,8 +11,7 @@ import numpy as np
 import shapely
 
 from vinescan.arrays import Integers, Pixels
-from vinescan.calibration.stretches import sides_seen
-from vinescan.calibration.yield_points import read_yield_points
+from vinescan.calibration.yield_points import read_two_sided_points
 from vinescan.errors import VinescanError
 from vinescan.evaluation import splits
 from vinescan.mapping.weight.networks import Design
@@ -54,8 +53,7 @@ class WeighedSurvey:
             raise VinescanError(f"Give the measured yield of {source.path} as --truth.")
         self.source, self.survey = source, Survey.read(data / source.path)
         self.bag = data / source.bag if source.bag else None
-        weighed = read_yield_points(self.survey, data / source.truth)
-        weighed = weighed.where(sides_seen(self.survey, weighed.stretches) == 2)
+        weighed = read_two_sided_points(self.survey, data / source.truth)
         parts = splits.split(self.survey, weighed)
         self.training, self.validation = (
             weighed.where(parts == part) for part in (splits.TRAIN, splits.VALIDATION)
