@@ -2,6 +2,8 @@ PYTHON ?= python3
 PIP = -m pip install --quiet --disable-pip-version-check --no-compile
 LOCK = uv pip compile --quiet --no-header --no-annotate pyproject.toml
 SLOW_TESTS = tests/training tests/test_kit_python.py tests/gpu
+# Packages are installed uncompiled, so with this every command would compile them afresh.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-slow test-rest environments lint lock
 
