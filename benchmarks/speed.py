@@ -33,7 +33,7 @@ from vinescan.simulation.scenario import Scenario
 from vinescan.simulation.simulate import simulate
 
 PEER_VENV = ROOT / ".venv-peer"
-REPEATS = 3  # of the 300 real frames, for each of two cameras
+REPEATS = 6  # of the 300 real frames, for each of two cameras: two minutes of a drive
 
 
 def main(data: Path, everything: bool = False) -> None:

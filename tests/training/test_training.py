@@ -124,7 +124,7 @@ def test_an_interrupted_run_resumes_to_the_same_weights(few_frames, tmp_path, mo
         run.run_recipe(recipe.model_copy(update={"seed": 1}), tmp_path, tmp_path / "cut")
     cut, whole = (run.run_recipe(recipe, tmp_path, tmp_path / name) for name in ("cut", "whole"))
     assert cut.read_bytes() == whole.read_bytes()
-    assert len(torch.load(whole.with_suffix(".pt"))["box_head.0.weight"]) == 24
+    assert len(torch.load(whole.with_suffix(".pt"))["box_head.0.weight"]) == 32
     shutil.rmtree(tmp_path / "whole/scout.work")
     with pytest.raises(VinescanError, match="already exists"):
         run.run_recipe(recipe, tmp_path, tmp_path / "whole")

@@ -65,6 +65,11 @@ def _round_to_eight_bits(graph: Any) -> None:
             if source not in rounded_inputs:
                 rounded_inputs[source] = rounded(source, np.array(low), np.array(high), 256)
             reader.get_node().input(0).replace_source_output(rounded_inputs[source])
+    # Rounding averages out in a pool, and then its maker need write no floats at all.
+    for source, values in rounded_inputs.items():
+        for reader in source.get_target_inputs():
+            if reader.get_node().get_type_name() == "AvgPool":
+                reader.replace_source_output(values)
 
 
 class OpenVinoEngine:
@@ -90,5 +95,5 @@ class OpenVinoEngine:
     def run(self, rgb: Pixels) -> dict[str, Floats]:
         if not hasattr(self._per_thread, "request"):
             self._per_thread.request = self._compiled.create_infer_request()
-        outputs = self._per_thread.request.infer(rgb)
+        outputs = self._per_thread.request.infer(rgb, share_inputs=True)
         return {name: values for port, values in outputs.items() for name in port.names}

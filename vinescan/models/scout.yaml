@@ -4,6 +4,7 @@ steps: 11000
 coarse_share: 0.4
 batch_size: 12
 learning_rate: 0.0012
+slimming: {steps: 4300, batch_size: 8, learning_rate: 0.00025, weight_decay: 0}
 filter_head: {steps: 900, batch_size: 16, learning_rate: 0.003}
 int8_crops: 240
 canopy_teacher: facebook/dinov2-small
@@ -60,5 +61,6 @@ notes: |
   images, and no real frame of it was tested. No night frame has a person's mask, canopy or verdict,
   so those outputs are unchecked at night. Touching bunches of the canopy set count as one cluster.
   Some WGISD images are from its official test split, so do not score this network on that split.
-  The run was restarted at step 5,900 from its averaged weights, so the recipe gives a like network,
-  not this one. It was fitted to 8 bits afterwards, on crops from 8 simulated blocks and not 30.
+  The recipe gives a like network, not this one. This run was restarted at step 5,900 from its
+  averaged weights. Slimming and the 8-bit fit used 8 simulated blocks, not 30, and the labels joined
+  the slimming loss at step 2,600. The filter head was trained before slimming, and 100 steps after.

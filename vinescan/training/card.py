@@ -25,12 +25,14 @@ def card_of(task: Trainable, accuracy: str, sources: Sequence[Sequence[str]]) ->
     """Each source is its name, labels, credit and licence."""
     recipe = task.recipe
     start = recipe.start if task.has_imagenet_weights or recipe.start != "imagenet" else "random"
+    slimming = f", and {recipe.slimming.steps} to slim it" if recipe.slimming else ""
+    training = f"{recipe.steps} steps of {recipe.batch_size}{slimming}"
     facts = {
         "Network": task.archs[recipe.arch],
         "Input": task.input_text,
         "Outputs": task.output_text,
         "Started from": STARTS.get(start, f"{start}, whose terms apply to these weights too"),
-        "Training": f"{recipe.steps} steps of {recipe.batch_size}, as in `{recipe.task}.yaml`",
+        "Training": f"{training}, as in `{recipe.task}.yaml`",
         "Accuracy": accuracy,
     }
     sections = [

@@ -7,6 +7,8 @@ from torch import Tensor, nn
 from torchvision.ops import box_iou, complete_box_iou_loss
 
 from vinescan.perception.scout import STRIDE_PX
+from vinescan.training.loop import batch_of
+from vinescan.training.scout_samples import Sample
 
 CELLS_PER_CLUSTER = 9
 
@@ -19,13 +21,12 @@ def map_loss(logits: Tensor, truth: Tensor, weights: Tensor) -> Tensor:
     return cross_entropy / weights.mean().clamp(min=0.1) + 1 - dice
 
 
-def detection_loss(
-    logits: Tensor, distances_px: Tensor, true_boxes: list[Tensor | None], owner_boxes: Tensor
-) -> Tensor:
+def detection_loss(logits: Tensor, distances_px: Tensor, samples: list[Sample]) -> Tensor:
     """Task-aligned loss (Feng et al. 2021): cells learn to score how well their own box fits.
 
     Every cell of a mask also learns its cluster's box, which is what tells touching masks apart.
     """
+    true_boxes = [None if s.boxes_px is None else logits.new_tensor(s.boxes_px) for s in samples]
     rows, columns = (torch.arange(size, device=logits.device) for size in logits.shape[2:])
     centres = (torch.cartesian_prod(rows, columns).flip(1) + 0.5) * STRIDE_PX
     distances = distances_px.flatten(2).transpose(1, 2)
@@ -45,7 +46,7 @@ def detection_loss(
     score_loss = nn.functional.binary_cross_entropy_with_logits(
         logits, target_scores, is_labelled, reduction="sum"
     )
-    owner_boxes = owner_boxes.flatten(1, 2)
+    owner_boxes = batch_of([sample.owner_boxes_px for sample in samples]).flatten(1, 2)
     owned = owner_boxes[..., 2] > 0
     owner_loss: Tensor = complete_box_iou_loss(boxes[owned], owner_boxes[owned], "sum")
     aligned_loss = (score_loss + 4 * box_loss) / target_scores.sum().clamp(min=1)

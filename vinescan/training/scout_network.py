@@ -56,7 +56,7 @@ class ScoutNetwork(nn.Module):
         for layer, prior in ((self.score, -4.0), (self.distance, 0.7)):
             assert layer.bias is not None
             nn.init.constant_(layer.bias, prior)
-        self.register_load_state_dict_pre_hook(_take_widths)
+        self.register_load_state_dict_pre_hook(_take_widths)  # type: ignore[no-untyped-call]
 
     def levels(self, rgb: Tensor) -> list[Tensor]:
         """The trunk's features at strides 4, 8, 16 and 32."""

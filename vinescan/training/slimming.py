@@ -9,16 +9,19 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from vinescan.perception.scout import MIN_SCORE
 from vinescan.training.layers import normalised
-from vinescan.training.loop import Stage
+from vinescan.training.loop import Stage, batch_of
+from vinescan.training.losses import detection_loss
 from vinescan.training.probing import draw_places, importance, patches_at, run_with
 from vinescan.training.recipe import Schedule
 from vinescan.training.scout_network import ScoutNetwork
+from vinescan.training.scout_samples import Sample
 
 DAMPING = 0.001
 PROBE_CROPS = 240
 STEM_PATCHES, STEM_PATCH_PX, STEM_LEARNING_RATE = 32, 56, 0.001
-LEVEL_WEIGHTS = (0.1, 0.3, 0.5, 0.3, 1)  # at strides 4 to 32, and of the neck
+LEVEL_WEIGHTS = (0.05, 0.15, 0.25, 0.15, 0.5)  # at strides 4 to 32, and of the neck
 
 
 class Passage(NamedTuple):
@@ -38,22 +41,21 @@ def _bottleneck(width: int, block: str, parts: Sequence[str] = ("pw_exp", "dw_mi
 # Those that save the most time for the least change in the outputs, on training crops.
 PASSAGES = (
     Passage(16, ["stages.0.0", "stages.0.1"], ["stages.0.2.0.conv"], "stages.0.2.0.bn1"),
-    *(_bottleneck(width, f"stages.2.0.{at}") for at, width in enumerate((160, 128, 160, 160), 1)),
-    _bottleneck(224, "stages.2.0.5", ["pw_exp"]),
-    _bottleneck(256, "stages.3.0"),
-    Passage(24, ["box_head.0", "box_head.1"], ["score", "distance"]),
+    _bottleneck(256, "stages.2.0.5", ["pw_exp"]),
+    _bottleneck(320, "stages.3.0"),
+    Passage(32, ["box_head.0", "box_head.1"], ["score", "distance"]),
 )
 
 
 def slimming_stages(
     scout: ScoutNetwork,
     schedule: Schedule,
-    draw: Callable[[int, np.random.Generator], Tensor],
-    rng: np.random.Generator,
+    crops: Tensor,
+    draw_batch: Callable[[np.random.Generator], list[Sample]],
 ) -> Iterator[Stage]:
-    """`draw` gives a batch of typical crops. The stem goes first, as its steps are quick."""
+    """It is pruned on the typical crops. The stem then learns from those, in quick steps."""
     teacher = copy.deepcopy(scout).eval()
-    crops = draw(min(PROBE_CROPS, schedule.steps * schedule.batch_size), rng)
+    clusters = int((_peak_logits(teacher, crops).sigmoid() >= MIN_SCORE).sum())
     prune(scout, crops[::4])
     scout.requires_grad_(True)
 
@@ -64,16 +66,31 @@ def slimming_stages(
             crops[at, y:, x:][:STEM_PATCH_PX, :STEM_PATCH_PX] for at, (y, x) in zip(images, corners)
         ]
         pixels = normalised(torch.stack(patches))
-        truth = teacher.stages[0](pixels).detach()
+        truth: Tensor = teacher.stages[0](pixels).detach()
         error: Tensor = scout.stages[0].eval()(pixels) - truth
         return error.float().square().mean() / truth.var()
 
     def loss(_step: int, rng: np.random.Generator) -> Tensor:
-        return _imitation_loss(scout, teacher, draw(schedule.batch_size, rng))
+        return _imitation_loss(scout, teacher, draw_batch(rng))
 
     stem_schedule = {"steps": 3 * schedule.steps // 2, "learning_rate": STEM_LEARNING_RATE}
     yield Stage("stem", scout.stages[0], stem_loss, schedule.model_copy(update=stem_schedule))
     yield Stage("slim", scout, loss, schedule)
+    _find_as_many(scout, crops, clusters)
+
+
+@torch.no_grad()
+def _peak_logits(scout: ScoutNetwork, crops: Tensor) -> Tensor:
+    logits = torch.cat([scout.heads(scout.levels(batch))[0] for batch in torch.split(crops, 8)])
+    return logits[logits == nn.functional.max_pool2d(logits, 5, 1, 2)]
+
+
+def _find_as_many(scout: ScoutNetwork, crops: Tensor, clusters: int) -> None:
+    """Imitating a mean makes it less sure, and visible fruit is what passes a fixed score."""
+    assert scout.score.bias is not None
+    if clusters:
+        least = _peak_logits(scout, crops).sort(descending=True).values[:clusters][-1]
+        scout.score.bias.data += torch.tensor(MIN_SCORE).logit() - least
 
 
 @torch.no_grad()
@@ -100,7 +117,9 @@ def _narrow(state: dict[str, Tensor], passage: Passage, patches: Tensor) -> None
     kept, after = _eliminate(before, gains, patches, passage.width)
     shifts = (before - after).flatten(1) @ patches.mean(dim=0)
     sizes = [len(state[f"{reader}.weight"]) for reader in passage.readers]
-    for reader, weights, shift in zip(passage.readers, after.split(sizes), shifts.split(sizes)):
+    for reader, weights, shift in zip(
+        passage.readers, torch.split(after, sizes), torch.split(shifts, sizes)
+    ):
         state[f"{reader}.weight"] = weights[:, kept]
         offset, sign = (f"{norm}.running_mean", -1) if norm else (f"{reader}.bias", 1)
         state[offset] = state[offset] + sign * shift
@@ -126,25 +145,35 @@ def _eliminate(
     return kept, weights.reshape(kernels.shape)
 
 
-def _imitation_loss(scout: ScoutNetwork, teacher: ScoutNetwork, rgb: Tensor) -> Tensor:
-    """Of the outputs, and of every level, which teaches far more in a step."""
+def _imitation_loss(scout: ScoutNetwork, teacher: ScoutNetwork, samples: list[Sample]) -> Tensor:
+    """Matching every level teaches most in a step. Without the labels, scores would fade."""
+    rgb = batch_of([sample.rgb for sample in samples])
     for network in (scout, teacher):  # no dropout; but fixed statistics would need tiny steps
         for layer in network.modules():
             layer.train(isinstance(layer, nn.BatchNorm2d))
     with torch.no_grad():
         true_levels = teacher.levels(rgb)
-        true_logits, true_distances_px, true_maps, true_features = teacher.heads(true_levels)
+        *outputs, true_features = teacher.heads(true_levels)
+        true_logits, true_distances_px, true_maps = (
+            (plain + mirrored) / 2 for plain, mirrored in zip(outputs, _in_a_mirror(teacher, rgb))
+        )
     levels = scout.levels(rgb)
     logits, distances_px, maps, features = scout.heads(levels)
     scores = true_logits.sigmoid()
     weights = importance(scores)
-    loss = 1.5 * _divergence(logits, true_logits).sum() / scores.sum().clamp(min=1)
+    loss = 2 * _divergence(logits, true_logits).sum() / scores.sum().clamp(min=1)
     loss += 3 * _divergence(maps, true_maps).mean()
-    loss += _weighted_mean((distances_px / true_distances_px).log().abs(), weights)
+    loss += 2 * _weighted_mean((distances_px / true_distances_px).log().abs(), weights)
     for share, at, truth in zip(LEVEL_WEIGHTS, [*levels, features], [*true_levels, true_features]):
         near = nn.functional.interpolate(weights, at.shape[2:]) + weights.mean()
         loss += share * _weighted_mean((at - truth).float().square(), near) / truth.var()
-    return loss
+    return loss + 0.5 * detection_loss(logits, distances_px, samples)
+
+
+def _in_a_mirror(teacher: ScoutNetwork, rgb: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """The mean of two looks is more often right than either."""
+    logits, distances_px, maps, _ = teacher.heads(teacher.levels(rgb.flip(2)))
+    return logits.flip(3), distances_px[:, [2, 1, 0, 3]].flip(3), maps.flip(3)
 
 
 def _weighted_mean(errors: Tensor, weights: Tensor) -> Tensor:

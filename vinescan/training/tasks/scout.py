@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import ClassVar, Iterator, Sequence
 
 import numpy as np
@@ -16,14 +17,14 @@ from vinescan.perception.scout import MAP_STRIDE_PX, padded
 from vinescan.training.cut_outs import on_foliage
 from vinescan.training.eight_bits import fit_to_eight_bits
 from vinescan.training.filter_samples import FilterSampler, Judged
-from vinescan.training.loop import DEVICE, Stage, batch_of
+from vinescan.training.loop import Stage, batch_of
 from vinescan.training.losses import detection_loss, map_loss
 from vinescan.training.recipe import SHIPPED, Schedule, Source, draw_sources
 from vinescan.training.references import CanopyUNet, FrameClassifier
 from vinescan.training.scenes import CANOPY, CANOPY_WEIGHT, FRUIT, FRUIT_WEIGHT
 from vinescan.training.scout_network import ScoutNetwork
 from vinescan.training.scout_samples import COARSE, FULL, Sample, Scale, draw_sample
-from vinescan.training.slimming import slimming_stages
+from vinescan.training.slimming import PROBE_CROPS, slimming_stages
 from vinescan.training.task import Sets, Task
 
 VIEW_TEXT = "`rgb`: uint8, 1 x height x width x 3, long side 853 px, padded to multiples of 32"
@@ -92,7 +93,9 @@ class ScoutTask(Task):
         yield Stage("scout", network, loss, recipe)
         if recipe.slimming:
             torch.manual_seed(recipe.seed)
-            yield from slimming_stages(network, recipe.slimming, typical_crops, rng)
+            crops = typical_crops(min(PROBE_CROPS, recipe.slimming.steps * 8), rng)
+            draw = functools.partial(_draw_crops, *labelled, recipe.slimming.batch_size, FULL)
+            yield from slimming_stages(network, recipe.slimming, crops, draw)
         yield Stage("filter", network.filter, filter_loss, filter_schedule)
         if recipe.int8_crops:
             crops = typical_crops(min(recipe.int8_crops, recipe.steps * recipe.batch_size), rng)
@@ -102,14 +105,9 @@ class ScoutTask(Task):
     def _loss(self, samples: list[Sample]) -> Tensor:
         levels = self.network.levels(batch_of([sample.rgb for sample in samples]))
         logits, distances_px, map_logits, _ = self.network.heads(levels)
-        true_boxes = [
-            None if sample.boxes_px is None else torch.tensor(sample.boxes_px).float().to(DEVICE)
-            for sample in samples
-        ]
-        owner_boxes = batch_of([sample.owner_boxes_px for sample in samples])
         maps = batch_of([sample.maps for sample in samples]) / 255
         return (
-            detection_loss(logits, distances_px, true_boxes, owner_boxes)
+            detection_loss(logits, distances_px, samples)
             + 1.2 * map_loss(map_logits[:, 0], maps[..., FRUIT], maps[..., FRUIT_WEIGHT])
             + 1.2 * map_loss(map_logits[:, 1], maps[..., CANOPY], maps[..., CANOPY_WEIGHT])
         )
