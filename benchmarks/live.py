@@ -49,9 +49,10 @@ def _play(images: list[Path], folder: Path) -> None:
     heard, log = environments.run_graph(bag, folder)
     print(*(line for line in log.splitlines() if "Played" in line))
 
-    # Camera info is published just before its image.
+    # Camera info is published just before its image. The listener may join after the first.
     sent_s = {info["stamp_ns"]: info["heard_s"] for info in heard["camera_info"]}
-    delays_s = [o["heard_s"] - sent_s[o["stamp_ns"]] for o in heard["observation"]]
+    timed = [seen for seen in heard["observation"] if seen["stamp_ns"] in sent_s]
+    delays_s = [seen["heard_s"] - sent_s[seen["stamp_ns"]] for seen in timed]
     _report(f"Image to observation, {len(delays_s)} of {2 * len(images)} frames", delays_s, heard)
     for topic, fields in results.WINDOW_FIELDS.items():
         live, replayed = (
