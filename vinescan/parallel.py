@@ -12,11 +12,13 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-def ordered_map(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def ordered_map(
+    work: Callable[[Item], Result], items: Iterable[Item], ahead_per_worker: int = 2
+) -> Iterator[Result]:
     """Threads suffice: decoding, inference and OpenCV all release the GIL."""
-    workers = usable_cores() + 1  # one spare fills the gaps while others wait for an engine
+    workers = usable_cores() + 2  # spares fill the gaps while others wait for the GIL
     with ThreadPoolExecutor(workers) as pool:
-        yield from in_order((pool.submit(work, item) for item in items), 2 * workers)
+        yield from in_order((pool.submit(work, item) for item in items), ahead_per_worker * workers)
 
 
 def in_order(futures: Iterable[Future[Result]], ahead: int) -> Iterator[Result]:

@@ -144,7 +144,7 @@ def test_the_cpu_back_ends_agree(perceiver, frames):
         sizes_px = found["box_px"][:, 2:] - found["box_px"][:, :2]
         totals.append((sizes_px.prod(axis=1).sum(), np.nanmean(found["closure_pct"])))
     assert totals[0][0] == pytest.approx(totals[1][0], rel=0.03)
-    assert totals[0][1] == pytest.approx(totals[1][1], abs=1)
+    assert totals[0][1] == pytest.approx(totals[1][1], abs=0.5)
 
 
 def test_openvino_never_loads_its_telemetry():

@@ -68,18 +68,22 @@ def test_int8_is_used_only_once_it_has_passed_on_the_users_frames(gpu, data, mon
     monkeypatch.setattr(engine_check, "cpu_backends", lambda: [Backend.ONNXRUNTIME])
     frames = own_frames(data / "night/val")[:3]
 
-    def uses_int8(side_px):
-        open_engine(MODELS_FOLDER / "scout.onnx", (1, side_px, 64, 3), Backend.AUTO)
+    def uses_int8(side_px, name="scout"):
+        open_engine(MODELS_FOLDER / f"{name}.onnx", (1, side_px, 64, 3), Backend.AUTO)
         return gpu.builds[-1][1]
 
     assert "INT8 was not tried" in list(engine_check.try_backends(frames, are_own=False))[-1]
     assert not uses_int8(32)
     assert list(engine_check.try_backends(frames, are_own=True))[-1].faults == []
     assert uses_int8(64)
-    assert ("berry", True) not in gpu.builds
+    assert not uses_int8(64, "berry")  # these frames show too few closures to tell
+    monkeypatch.setattr(engine_check, "MIN_INT8_CLOSURES", 0)
+    list(engine_check.try_backends(frames, are_own=True))
+    assert uses_int8(96, "berry")
     monkeypatch.setitem(engine_check.LIMITS, "canopy, points", -1)
     assert list(engine_check.try_backends(frames, are_own=True))[-1].faults == ["canopy, points"]
     assert not uses_int8(96)
+    assert not uses_int8(128, "berry")
 
 
 def test_the_check_notices_lost_clusters_and_shifted_closure():

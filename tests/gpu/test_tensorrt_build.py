@@ -39,9 +39,10 @@ def test_every_shipped_graph_builds(trt, model):
     assert len(plan) > model.stat().st_size / 3
 
 
-def test_the_scout_builds_in_eight_bits(trt):
-    model, logger = MODELS_FOLDER / "scout.onnx", trt.Logger(trt.Logger.WARNING)
-    assert len(build_plan(trt, logger, model, KIT_INPUTS["scout"], is_int8=True)) > 300_000
+@pytest.mark.parametrize("name", ["scout", "berry"])
+def test_the_survey_networks_build_in_eight_bits(trt, name):
+    model, logger = MODELS_FOLDER / f"{name}.onnx", trt.Logger(trt.Logger.WARNING)
+    assert len(build_plan(trt, logger, model, KIT_INPUTS[name], is_int8=True)) > 300_000
 
 
 @pytest.mark.parametrize(

@@ -5,11 +5,14 @@ import numpy as np
 import pytest
 import torch
 
-from vinescan.engines import Backend, open_engine
+from vinescan.engines import Backend, cpu_backends, open_engine, read_signature
+from vinescan.engines.int8 import ranges_in
 from vinescan.errors import VinescanError
 from vinescan.labels import read_set
+from vinescan.perception.berries import closure_pct, read_cluster
 from vinescan.perception.images import resize
 from vinescan.perception.models import MODELS_FOLDER, Models
+from vinescan.perception.network import Network
 from vinescan.settings import read_yaml
 from vinescan.training import loop, run, slimming
 from vinescan.training.card import model_card
@@ -77,6 +80,20 @@ def test_fine_tuning_starts_from_the_shipped_scout(vinescan, few_frames, tmp_pat
     assert scored["box_ap50"]["value"] > 0.6
     assert "model-labelled, by the shipped scout" in (tmp_path / "scout.md").read_text()
     assert read_yaml(Recipe, tmp_path / "scout.yaml").start == "shipped"
+
+
+def test_a_fine_tuned_berry_network_reads_the_same_closure_in_eight_bits(data, tmp_path):
+    given = {"steps": 2, "batch_size": 8, "learning_rate": 1e-6}
+    recipe, root = run.choose_recipe("berry", [data / "closure/val"], **given)
+    model = run.run_recipe(recipe.model_copy(update={"simulated_blocks": 1}), root, tmp_path)
+    photo = read_set(data / "closure/train")[0]
+    readings = (
+        read_cluster(Network(model, backend), photo.picture().rgb(), photo.boxes_px[0])
+        for backend in cpu_backends()
+    )
+    closures_pct = [closure_pct(reading.outline, reading.berry) for reading in readings]
+    assert ranges_in(read_signature(model).metadata)
+    assert np.ptp(closures_pct) < 1
 
 
 def test_pruning_drops_idle_and_repeated_channels_without_changing_the_answer(data, monkeypatch):
@@ -166,7 +183,7 @@ def test_the_shipped_checkpoint_and_card_are_those_of_the_shipped_model(data, tm
     rgb = resize(read_set(data / "day/val")[0].picture().rgb(), width_px, height_px)[None]
     shipped = open_engine(MODELS_FOLDER / f"{name}.onnx", rgb.shape, Backend.ONNXRUNTIME).run(rgb)
     for actual, expected in zip(task.network.eval()(torch.from_numpy(rgb)), shipped.values()):
-        # The scout's weights were rounded on the way, which moves single cells.
+        # Some weights were rounded on the way, which moves single cells.
         assert np.isclose(actual.detach(), expected, rtol=0.08, atol=0.04).mean() > 0.95
     task.recipe = recipe
     assert (

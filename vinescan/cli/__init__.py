@@ -2,7 +2,6 @@
 
 import io
 import logging
-import os
 import sys
 
 import typer
@@ -21,6 +20,7 @@ from vinescan.cli import (
     yields,
 )
 from vinescan.errors import VinescanError
+from vinescan.threads import keep_libraries_to_one_thread
 
 app = typer.Typer(
     help="Vineyard yield and cluster closure from a tractor's cameras.",
@@ -53,8 +53,7 @@ app.command()(kit.lights_off)
 
 
 def main() -> None:
-    # Our arrays are small, and idle BLAS threads would spin on the cores that inference needs.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    keep_libraries_to_one_thread()
     if isinstance(sys.stdout, io.TextIOWrapper):  # a block's name may not fit the terminal
         sys.stdout.reconfigure(errors="backslashreplace")
     logging.basicConfig(format="Warning: %(message)s")

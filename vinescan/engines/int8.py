@@ -6,6 +6,7 @@ import json
 from typing import Mapping, NamedTuple
 
 RANGES_KEY = "int8_ranges"
+LEAST_PIXELS_KEY = "int8_least_pixels"  # of an input that repays the longer compilation
 WEIGHT_STEPS = 63  # either side of 0. With more, sums overflow on processors without VNNI
 
 

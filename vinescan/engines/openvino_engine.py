@@ -11,7 +11,7 @@ import numpy as np
 
 from vinescan.arrays import Floats, Pixels
 from vinescan.engines import Signature
-from vinescan.engines.int8 import ranges_in
+from vinescan.engines.int8 import LEAST_PIXELS_KEY, ranges_in
 
 # Importing OpenVINO sends a usage event, unless its telemetry package fails to import.
 sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
@@ -23,7 +23,6 @@ operations = getattr(openvino, "opset13", None) or openvino.runtime.opset13
 
 # Threads that race through OpenVINO's first NumPy conversion deadlock on the GIL.
 _NUMPY_LOCK = threading.Lock()
-MIN_INT8_PIXELS = 200_000  # a smaller input would not repay the longer compilation
 
 
 def signature_of(model: Path) -> Signature:
@@ -80,7 +79,7 @@ class OpenVinoEngine:
         with _NUMPY_LOCK:
             graph = core.read_model(model)
             graph.reshape(list(input_shape))
-            if np.prod(input_shape[1:3]) >= MIN_INT8_PIXELS:
+            if np.prod(input_shape[1:3]) >= int(_metadata(graph).get(LEAST_PIXELS_KEY, 0)):
                 _round_to_eight_bits(graph)
         options = {
             "NUM_STREAMS": cores,

@@ -11,11 +11,11 @@ import numpy as np
 from vinescan.engines import GPU_BACKENDS, Backend, choose_backend, cpu_backends
 from vinescan.errors import VinescanError
 from vinescan.perception.boxes import areas, overlaps
-from vinescan.perception.models import SCOUT
+from vinescan.perception.models import BERRY, SCOUT
 from vinescan.perception.observation import Observation
 from vinescan.perception.perceiver import Frame, Perceiver
 
-MIN_INT8_FRAMES, MIN_INT8_CLUSTERS = 20, 100
+MIN_INT8_FRAMES, MIN_INT8_CLUSTERS, MIN_INT8_CLOSURES = 20, 100, 20
 SURE_SCORE = 0.4  # nearer the threshold, any rounding decides whether a cluster is found
 LIMITS = {
     "fruit area, %": 2.0,
@@ -65,7 +65,9 @@ def try_backends(
         if is_int8:
             from vinescan.engines.tensorrt_engine import approve_int8
 
-            approve_int8(perceiver.models.files[SCOUT], not trial.faults)
+            files, has_passed = perceiver.models.files, not trial.faults
+            approve_int8(files[SCOUT], has_passed)
+            approve_int8(files[BERRY], has_passed and _closures(found) >= MIN_INT8_CLOSURES)
         yield trial
 
 
@@ -89,6 +91,10 @@ def differences(found: Sequence[Observation], expected: Sequence[Observation]) -
         abs(np.mean(closure_changes or [0])),
     )
     return dict(zip(LIMITS, map(float, values)))
+
+
+def _closures(observations: Sequence[Observation]) -> int:
+    return sum(int(np.isfinite(seen.clusters["closure_pct"]).sum()) for seen in observations)
 
 
 def _trial(perceiver: Perceiver, frames: Sequence[Frame]) -> tuple[Trial, list[Observation]]:

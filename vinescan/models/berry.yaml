@@ -4,6 +4,7 @@ steps: 10000
 batch_size: 15
 learning_rate: 0.002
 weight_decay: 0.03
+int8_crops: 400
 berry_teacher: facebook/sam-vit-base
 simulated_blocks: 10
 sources:

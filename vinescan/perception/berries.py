@@ -120,7 +120,7 @@ def read_cluster(network: Network, rgb: Pixels, box_px: Floats) -> Reading:
     ).tolist()
     heat = cv2.resize(outputs["centres"][0], crop.size_px)
     heat = cv2.GaussianBlur(heat, (0, 0), min(max(0.6, 0.08 * crop_diameter_px), 8))
-    points_px = pick_peaks(heat**CENTRE_SHARPENING)
+    points_px = pick_peaks(cv2.pow(heat, CENTRE_SHARPENING))
     diameter_px = crop_diameter_px / float(crop.scale.mean())
     inside = outline > 0.5
     clarity = sharpness, _black_level(pixels, inside)
@@ -143,8 +143,8 @@ def pick_peaks(heat: Floats) -> Floats:
     """As in the paper, the maxima of 3 x 3 pixels above 0.05; but all of them, not 1,024."""
     is_peak = (heat == cv2.dilate(heat, np.ones((3, 3), np.uint8))) & (heat > MIN_PEAK)
     # A flat top is one peak.
-    centres_px = cv2.connectedComponentsWithStats(is_peak.view(np.uint8))[3]
-    return np.asarray(centres_px[1:] + 0.5)
+    tops = cv2.findContours(is_peak.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    return np.reshape([top[0] for top in tops], (-1, 2)) + 0.5
 
 
 def within_log_iqr(areas_px: Floats) -> Flags:

@@ -62,7 +62,9 @@ class JpegPicture:
 
     def _decoded(self, min_width_px: int) -> Pixels:
         try:
-            pixels: Pixels = simplejpeg.decode_jpeg(self._data, min_width=min_width_px)
+            pixels: Pixels = simplejpeg.decode_jpeg(
+                self._data, fastupsample=True, min_width=min_width_px
+            )
         except ValueError as error:
             raise UnreadableImageError(f"corrupt JPEG ({error})") from error
         return pixels

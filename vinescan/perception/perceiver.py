@@ -27,6 +27,7 @@ from vinescan.perception.observation import BLURRED, CLUSTER, CORRUPT, SMALL_BER
 from vinescan.perception.scout import MIN_SCORE
 
 KIT_FRAME_SHAPE = (1280, 720)
+FRAMES_AHEAD = 8  # for each worker, so that none idles while the caller waits for its disk
 
 
 class Frame(NamedTuple):
@@ -100,7 +101,7 @@ class Perceiver:
         )
 
     def observe_all(self, frames: Iterable[Frame]) -> Iterator[Observation]:
-        return ordered_map(self.observe, frames)
+        return ordered_map(self.observe, frames, FRAMES_AHEAD)
 
     def _add_closure(self, picture: Picture, clusters: Records) -> None:
         boxes_px = clusters["box_px"]

@@ -1,30 +1,32 @@
-"""A copy of a scout, fitted layer by layer to give the same answers in 8 bits."""
+"""A copy of a network, fitted layer by layer to give the same answers in 8 bits."""
 
 from __future__ import annotations
 
 import copy
 import json
+from typing import Sequence
 
 import torch
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
-from vinescan.engines.int8 import RANGES_KEY, WEIGHT_STEPS, Ranges
+from vinescan.engines.int8 import LEAST_PIXELS_KEY, RANGES_KEY, WEIGHT_STEPS, Ranges
 from vinescan.training.probing import cells_at, draw_places, patches_at, run_with
-from vinescan.training.scout_network import ScoutNetwork
 
 DAMPING = 0.002
 CLIP_SHARES = tuple(0.9**power for power in range(12))
 
 
 @torch.no_grad()
-def fit_to_eight_bits(scout: ScoutNetwork, rgb: Tensor) -> tuple[ScoutNetwork, dict[str, str]]:
+def fit_to_eight_bits(
+    original: nn.Module, rgb: Tensor, exact_parts: Sequence[str], least_pixels: int = 0
+) -> tuple[nn.Module, dict[str, str]]:
     """From a batch of typical crops. Also gives the metadata that lets a runtime round it.
 
     Each layer is fitted to the original's outputs from the inputs that it will really get, so it
-    makes up for some of what the layers before it lost.
+    makes up for some of what the layers before it lost. The first output must show where fruit is.
     """
-    network = copy.deepcopy(scout).cpu().eval()
+    network = copy.deepcopy(original).cpu().eval()
     _fold_normalisation(network)
     places, layers = draw_places(network(rgb)[0]), _convolutions(network)
     truths = {}
@@ -33,8 +35,7 @@ def fit_to_eight_bits(scout: ScoutNetwork, rgb: Tensor) -> tuple[ScoutNetwork, d
         truths[layer] = output[cells_at(places, output)]
 
     run_with(network, rgb, [layer.register_forward_hook(note) for layer in layers])
-    # The last layers cost next to nothing, and their outputs must be smooth.
-    exact = {network.score, network.distance, network.maps[-1], *_convolutions(network.filter)}
+    exact = {layer for name in exact_parts for layer in _convolutions(network.get_submodule(name))}
     names, ranges = {layer: name for name, layer in network.named_modules()}, {}
 
     def refit(layer: nn.Conv2d, given: tuple[Tensor]) -> Tensor:
@@ -49,7 +50,7 @@ def fit_to_eight_bits(scout: ScoutNetwork, rgb: Tensor) -> tuple[ScoutNetwork, d
         return values
 
     run_with(network, rgb, [layer.register_forward_pre_hook(refit) for layer in layers])
-    return network, {RANGES_KEY: json.dumps(ranges)}
+    return network, {RANGES_KEY: json.dumps(ranges), LEAST_PIXELS_KEY: str(least_pixels)}
 
 
 def _fold_normalisation(module: nn.Module) -> None:

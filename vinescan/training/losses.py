@@ -8,9 +8,22 @@ from torchvision.ops import box_iou, complete_box_iou_loss
 
 from vinescan.perception.scout import STRIDE_PX
 from vinescan.training.loop import batch_of
+from vinescan.training.scenes import CANOPY, CANOPY_WEIGHT, FRUIT, FRUIT_WEIGHT
 from vinescan.training.scout_samples import Sample
 
 CELLS_PER_CLUSTER = 9
+
+
+def label_loss(
+    logits: Tensor, distances_px: Tensor, map_logits: Tensor, samples: list[Sample]
+) -> Tensor:
+    """Of the scout's boxes, fruit and canopy together."""
+    maps = batch_of([sample.maps for sample in samples]) / 255
+    return (
+        detection_loss(logits, distances_px, samples)
+        + 1.2 * map_loss(map_logits[:, 0], maps[..., FRUIT], maps[..., FRUIT_WEIGHT])
+        + 1.2 * map_loss(map_logits[:, 1], maps[..., CANOPY], maps[..., CANOPY_WEIGHT])
+    )
 
 
 def map_loss(logits: Tensor, truth: Tensor, weights: Tensor) -> Tensor:

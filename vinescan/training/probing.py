@@ -1,4 +1,4 @@
-"""What a scout's convolutions are given, sampled at places on or near fruit."""
+"""What a network's convolutions are given, sampled at places on or near fruit."""
 
 from __future__ import annotations
 

@@ -44,7 +44,7 @@ class Recipe(Schedule):
     coarse_share: float = Field(0.0, ge=0, lt=1)  # of the scout's steps, on smaller, quicker crops
     slimming: Optional[Schedule] = None  # of a mobilenetv4 scout, after it has learnt the labels
     filter_head: Optional[Schedule] = None  # the scout's last stage; a quarter as long if unset
-    int8_crops: int = Field(0, ge=0, le=400)  # that the scout is fitted to 8 bits on
+    int8_crops: int = Field(0, ge=0, le=400)  # that the network is fitted to 8 bits on
     image_px: int = Field(256, ge=64, le=1024, multiple_of=32)  # of a yield network's frames
     frames_per_face: int = Field(12, ge=1, le=64)  # in a yield transformer's 10 m of row
     # Models that fill in the labels which a source lacks.

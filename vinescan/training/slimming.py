@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from vinescan.perception.scout import MIN_SCORE
 from vinescan.training.layers import normalised
 from vinescan.training.loop import Stage, batch_of
-from vinescan.training.losses import detection_loss
+from vinescan.training.losses import label_loss
 from vinescan.training.probing import draw_places, importance, patches_at, run_with
 from vinescan.training.recipe import Schedule
 from vinescan.training.scout_network import ScoutNetwork
@@ -57,7 +57,8 @@ def slimming_stages(
     teacher = copy.deepcopy(scout).eval()
     clusters = int((_peak_logits(teacher, crops).sigmoid() >= MIN_SCORE).sum())
     prune(scout, crops[::4])
-    scout.requires_grad_(True)
+    for weight in scout.parameters():  # depthwise kernels' gradients would be a quarter of a step
+        weight.requires_grad_(weight.shape[1:2] != (1,))
 
     def stem_loss(_step: int, rng: np.random.Generator) -> Tensor:
         images = rng.integers(len(crops), size=STEM_PATCHES)
@@ -73,7 +74,7 @@ def slimming_stages(
     def loss(_step: int, rng: np.random.Generator) -> Tensor:
         return _imitation_loss(scout, teacher, draw_batch(rng))
 
-    stem_schedule = {"steps": 3 * schedule.steps // 2, "learning_rate": STEM_LEARNING_RATE}
+    stem_schedule = {"steps": -(-schedule.steps // 2), "learning_rate": STEM_LEARNING_RATE}
     yield Stage("stem", scout.stages[0], stem_loss, schedule.model_copy(update=stem_schedule))
     yield Stage("slim", scout, loss, schedule)
     _find_as_many(scout, crops, clusters)
@@ -167,7 +168,7 @@ def _imitation_loss(scout: ScoutNetwork, teacher: ScoutNetwork, samples: list[Sa
     for share, at, truth in zip(LEVEL_WEIGHTS, [*levels, features], [*true_levels, true_features]):
         near = nn.functional.interpolate(weights, at.shape[2:]) + weights.mean()
         loss += share * _weighted_mean((at - truth).float().square(), near) / truth.var()
-    return loss + 0.5 * detection_loss(logits, distances_px, samples)
+    return loss + label_loss(logits, distances_px, maps, samples)
 
 
 def _in_a_mirror(teacher: ScoutNetwork, rgb: Tensor) -> tuple[Tensor, Tensor, Tensor]:

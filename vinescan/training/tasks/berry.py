@@ -21,12 +21,14 @@ from vinescan.training.berry_network import (
 )
 from vinescan.training.berry_samples import BerrySample, BerrySampler
 from vinescan.training.berry_subjects import Subject, simulated_subjects, subjects_of
+from vinescan.training.eight_bits import fit_to_eight_bits
 from vinescan.training.loop import Stage, batch_of
 from vinescan.training.recipe import SIMULATED, draw_sources
 from vinescan.training.task import Sets, Task
 
 CLUSTERS_PER_BLOCK = 100
 LARGE_SHARE = 0.4
+EXACT_PARTS = ("maps", "centres", "quality")
 Draw = Callable[[int, "tuple[int, int]", np.random.Generator], "list[BerrySample]"]
 cross_entropy = nn.functional.binary_cross_entropy_with_logits
 
@@ -42,6 +44,7 @@ class BerryTask(Task):
     )
     input_shape = (1, *SMALL_PX[::-1], 3)
     output_names = BerryNetwork.output_names
+    usual_recipe: ClassVar = {**Task.usual_recipe, "int8_crops": 400}
     network: BerryNetwork
 
     def build(self) -> BerryNetwork:
@@ -59,6 +62,11 @@ class BerryTask(Task):
             return _loss(self.network.raw(rgb), *truth)
 
         yield Stage("berry", self.network, loss, self.recipe)
+        if count := min(self.recipe.int8_crops, self.recipe.steps * batch_size):
+            torch.manual_seed(self.recipe.seed)
+            samples = draw(count, SMALL_PX, np.random.default_rng(self.recipe.seed))
+            crops = batch_of([sample.rgb for sample in samples]).cpu()
+            self.exported, self.metadata = fit_to_eight_bits(self.network, crops, EXACT_PARTS)
 
 
 def cluster_sampler(task: Task, sets: Sets) -> Draw:

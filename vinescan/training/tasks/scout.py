@@ -18,15 +18,17 @@ from vinescan.training.cut_outs import on_foliage
 from vinescan.training.eight_bits import fit_to_eight_bits
 from vinescan.training.filter_samples import FilterSampler, Judged
 from vinescan.training.loop import Stage, batch_of
-from vinescan.training.losses import detection_loss, map_loss
+from vinescan.training.losses import label_loss, map_loss
 from vinescan.training.recipe import SHIPPED, Schedule, Source, draw_sources
 from vinescan.training.references import CanopyUNet, FrameClassifier
-from vinescan.training.scenes import CANOPY, CANOPY_WEIGHT, FRUIT, FRUIT_WEIGHT
+from vinescan.training.scenes import CANOPY, CANOPY_WEIGHT
 from vinescan.training.scout_network import ScoutNetwork
 from vinescan.training.scout_samples import COARSE, FULL, Sample, Scale, draw_sample
 from vinescan.training.slimming import PROBE_CROPS, slimming_stages
 from vinescan.training.task import Sets, Task
 
+EXACT_PARTS = ("score", "distance", "maps.2", "filter")  # they cost little, and must be smooth
+LEAST_INT8_PIXELS = 200_000  # the views from further off are opened for a photo, never a night
 VIEW_TEXT = "`rgb`: uint8, 1 x height x width x 3, long side 853 px, padded to multiples of 32"
 VERDICT_TEXT = f"`verdict`: the chances of {', '.join(VERDICTS)}"
 
@@ -100,17 +102,14 @@ class ScoutTask(Task):
         if recipe.int8_crops:
             crops = typical_crops(min(recipe.int8_crops, recipe.steps * recipe.batch_size), rng)
             torch.manual_seed(recipe.seed)
-            self.exported, self.metadata = fit_to_eight_bits(network, crops.cpu())
+            self.exported, self.metadata = fit_to_eight_bits(
+                network, crops.cpu(), EXACT_PARTS, LEAST_INT8_PIXELS
+            )
 
     def _loss(self, samples: list[Sample]) -> Tensor:
         levels = self.network.levels(batch_of([sample.rgb for sample in samples]))
         logits, distances_px, map_logits, _ = self.network.heads(levels)
-        maps = batch_of([sample.maps for sample in samples]) / 255
-        return (
-            detection_loss(logits, distances_px, samples)
-            + 1.2 * map_loss(map_logits[:, 0], maps[..., FRUIT], maps[..., FRUIT_WEIGHT])
-            + 1.2 * map_loss(map_logits[:, 1], maps[..., CANOPY], maps[..., CANOPY_WEIGHT])
-        )
+        return label_loss(logits, distances_px, map_logits, samples)
 
 
 class FilterTask(Task):

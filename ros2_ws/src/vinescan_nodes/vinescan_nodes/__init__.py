@@ -3,8 +3,9 @@
 import os
 from pathlib import Path
 
-# Our arrays are small, and idle BLAS threads would spin on the cores that inference needs.
-os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+from vinescan.threads import keep_libraries_to_one_thread
+
+keep_libraries_to_one_thread()
 os.environ.setdefault(
     "FASTRTPS_DEFAULT_PROFILES_FILE", str(Path(__file__).with_name("fastdds.xml"))
 )
