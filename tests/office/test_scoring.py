@@ -75,7 +75,7 @@ def test_only_held_out_images_are_scored(data):
         ("canopy", {"canopy_iou": 0.76}, {}),
         (
             "wgisd/berries_val.json wgisd/clusters_train.json",
-            {"box_ap50": 0.81, "mask_ap50": 0.72, "berry_point_f1": 0.78},
+            {"box_ap50": 0.81, "mask_ap50": 0.73, "berry_point_f1": 0.78},
             {},
         ),
         ("closure/val", {"photos_with_closure": 0.9}, {"closure_mae_points": 5.8}),

@@ -4,7 +4,7 @@ steps: 11000
 coarse_share: 0.4
 batch_size: 12
 learning_rate: 0.0012
-slimming: {steps: 4300, batch_size: 8, learning_rate: 0.00025, weight_decay: 0}
+slimming: {steps: 8800, batch_size: 8, learning_rate: 0.0004, weight_decay: 0}
 filter_head: {steps: 900, batch_size: 16, learning_rate: 0.003}
 int8_crops: 240
 canopy_teacher: facebook/dinov2-small
@@ -62,5 +62,6 @@ notes: |
   so those outputs are unchecked at night. Touching bunches of the canopy set count as one cluster.
   Some WGISD images are from its official test split, so do not score this network on that split.
   The recipe gives a like network, not this one. This run was restarted at step 5,900 from its
-  averaged weights. Slimming and the 8-bit fit used 8 simulated blocks, not 30, and the labels joined
-  the slimming loss at step 2,600. The filter head was trained before slimming, and 100 steps after.
+  averaged weights. It was slimmed in two runs: 4,300 steps at a rate of 0.00025, on 8 simulated
+  blocks and at first without the labels, and then 4,500 steps. The filter head was trained before
+  slimming, and briefly after each run.
